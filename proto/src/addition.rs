@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::footprint::Facts;
+use crate::footprint::{Facts, Shapes};
 use crate::plan::records::{MAX_CONSENTS_BYTES, MAX_MOVES_BYTES, MAX_TASKS_BYTES};
 use crate::record::{MAX_CONTENT_BYTES, MAX_RECORD_BYTES, encode};
 use crate::relays;
@@ -70,6 +70,8 @@ impl Tag {
     /// On a card: a hint at the tasks that the machine holds.
     pub const HELD_TASKS: Self = Self(14);
 
+    /// On a state, for each footprint: its [`Shapes`].
+    pub const SHAPES: Self = Self(20);
     /// On a state, for each footprint that has any: its [`Facts`].
     pub const FACTS: Self = Self(24);
 
@@ -88,6 +90,7 @@ impl Tag {
         Self::CONSENTS,
         Self::HELD_TASKS,
         Self::SHARES,
+        Self::SHAPES,
         Self::FACTS,
     ];
 
@@ -270,6 +273,11 @@ impl Added {
     pub fn set_details(&mut self, checkout: Name, details: &Details) {
         self.state
             .insert(Tag::DETAILS, Subject::Footprint(checkout), details.encode());
+    }
+
+    pub fn set_shapes(&mut self, checkout: Name, shapes: &Shapes) {
+        self.state
+            .insert(Tag::SHAPES, Subject::Footprint(checkout), shapes.encode());
     }
 
     pub fn set_facts(&mut self, checkout: Name, facts: &Facts) {

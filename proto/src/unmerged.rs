@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::footprint::{Facts, Footprint};
+use crate::footprint::{Facts, Footprint, Shapes};
 use crate::record::{RecordError, encode};
 use crate::text::{Name, RepoPath};
 use crate::time::Timestamp;
@@ -56,6 +56,9 @@ pub struct ParkedCheckout {
     /// The facts of all the checkouts follow the last fixed field of [`Parked`].
     #[serde(skip)]
     pub facts: Facts,
+    /// The shapes of all the checkouts follow their facts.
+    #[serde(skip)]
+    pub shapes: Option<Shapes>,
 }
 
 impl Details {
@@ -73,22 +76,25 @@ impl Details {
 impl Parked {
     pub fn encode(&self) -> Bytes {
         let mut bytes = encode(self);
-        let facts: Vec<_> = self
-            .checkouts
-            .iter()
-            .map(|checkout| &checkout.facts)
-            .collect();
-        if facts.iter().any(|facts| !facts.is_empty()) {
-            bytes.extend(encode(&facts));
+        let mut facts = Vec::new();
+        let mut shapes = Vec::new();
+        for checkout in &self.checkouts {
+            facts.push(&checkout.facts);
+            shapes.push(checkout.shapes.as_ref().map(Shapes::encode));
+        }
+        if facts.iter().any(|facts| !facts.is_empty()) || shapes.iter().any(Option::is_some) {
+            bytes.extend(encode(&(facts, shapes)));
         }
         bytes.into()
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
         let (mut parked, rest): (Self, _) = postcard::take_from_bytes(bytes)?;
-        let facts: Vec<Facts> = postcard::from_bytes(rest).unwrap_or_default();
-        for (checkout, facts) in parked.checkouts.iter_mut().zip(facts) {
+        let (facts, shapes): (Vec<Facts>, Vec<Option<Bytes>>) =
+            postcard::from_bytes(rest).unwrap_or_default();
+        for ((checkout, facts), shapes) in parked.checkouts.iter_mut().zip(facts).zip(shapes) {
             checkout.facts = facts;
+            checkout.shapes = shapes.and_then(|shapes| Shapes::decode(&shapes));
         }
         parked.total = parked.total.max(parked.checkouts.len() as u32);
         parked.checkouts.truncate(MAX_PARKED);
@@ -128,6 +134,7 @@ mod tests {
             footprint,
             details,
             facts: Facts::default(),
+            shapes: None,
         };
         let parked = Parked {
             checkouts: vec![checkout],

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use presence_proto::addition::{Added, MAX_STATE_ADDITIONS_BYTES};
-use presence_proto::footprint::{Facts, Footprint};
+use presence_proto::footprint::{Facts, Footprint, Shapes};
 use presence_proto::record::MAX_CONTENT_BYTES;
 use presence_proto::session::Session;
 use presence_proto::state::{MAX_SESSIONS, Work};
@@ -109,6 +109,9 @@ impl Packer {
             &mut sessions,
             MAX_WORK_BYTES - details_bytes,
         );
+        for (checkout, side) in listed {
+            added.set_shapes(checkout.clone(), side, footprints[checkout].footprint());
+        }
         let chosen = footprints
             .iter()
             .map(|(checkout, shrinking)| (checkout.clone(), shrinking.footprint().clone()))
@@ -143,7 +146,7 @@ impl Packer {
             let footprint = footprints[checkout].footprint().clone();
             parked.push(Cleared::<ParkedCheckout>::new(
                 checkout.clone(),
-                &side.about,
+                side,
                 footprint,
                 details,
                 facts.remove(checkout).unwrap_or_default(),
@@ -251,7 +254,7 @@ fn cut(footprints: &mut Footprints, sessions: &mut [Cleared<Session>], max_bytes
 impl ShrinkingFootprint {
     fn new(side: &Side, gate: &Gate) -> Self {
         let whole = gate.clear_footprint(&side.footprint, side.filtered());
-        let size = encoded_size(&*whole);
+        let size = size_with_shapes(&whole);
         Self {
             scanned: side.footprint.clone(),
             versions: vec![(whole, size)],
@@ -270,11 +273,15 @@ impl ShrinkingFootprint {
     fn shrink(&mut self) {
         if self.chosen + 1 == self.versions.len() {
             let smaller = self.footprint().shrunk();
-            let size = encoded_size(&*smaller);
+            let size = size_with_shapes(&smaller);
             self.versions.push((smaller, size));
         }
         self.chosen += 1;
     }
+}
+
+fn size_with_shapes(footprint: &Footprint) -> usize {
+    encoded_size(footprint) + Shapes::max_bytes(footprint.files().len())
 }
 
 fn encoded_size(value: &impl Serialize) -> usize {

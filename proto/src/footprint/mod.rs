@@ -3,6 +3,7 @@
 
 mod change;
 mod facts;
+mod shapes;
 mod symbols;
 mod taken;
 
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 pub use change::{Change, Digest, Hunk, MAX_HUNKS, ObjectId};
 pub use facts::{Fact, Facts, Part, Reach};
 use serde::{Deserialize, Serialize};
+pub use shapes::{Content, Mode, Shape, Shapes};
 pub use symbols::{Broken, Definition, Language, Reference, Route, Symbols};
 pub use taken::Taken;
 

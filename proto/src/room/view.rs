@@ -9,7 +9,7 @@ use super::roster::{Holder, RefEntry};
 use super::schedule::Running;
 use super::{GitError, GitErrorKind, MEMBERSHIP_LAPSES_AFTER, Own, Room};
 use crate::addition::{Additions, Subject, Tag};
-use crate::footprint::Facts;
+use crate::footprint::{Facts, Shapes};
 use crate::harnery::Agent;
 use crate::identity::MachineKey;
 use crate::label::RefName;
@@ -95,6 +95,12 @@ impl<'a> Machine<'a> {
     pub fn details(&self, checkout: &Name) -> Option<Details> {
         let subject = Subject::Footprint(checkout.clone());
         Details::decode(self.state_additions().get(Tag::DETAILS, subject)?).ok()
+    }
+
+    /// The shapes of one checkout's footprint.
+    pub fn shapes(&self, checkout: &Name) -> Option<Shapes> {
+        let subject = Subject::Footprint(checkout.clone());
+        Shapes::decode(self.state_additions().get(Tag::SHAPES, subject)?)
     }
 
     /// The facts of one checkout's footprint.

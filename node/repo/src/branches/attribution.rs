@@ -7,12 +7,11 @@
 //! A branch's work is made once for all checkouts with one target. A checkout gets a copy of its own
 //! only if its history holds some of that work, or has one of the files under another name.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use gix::ObjectId;
-use presence_proto::footprint::Hunk;
 use presence_proto::text::RepoPath;
 
 use super::graph::Ancestry;
@@ -20,6 +19,7 @@ use super::inventory::{Branch, Inventory, targets};
 use super::landed::{Held, Holder};
 use super::objects::{self, Delta, Deltas, MAX_COMMITS_SEARCHED, Objects};
 use crate::checkout::Snapshot;
+use crate::compare::work::{File, Work};
 use crate::git::reflog::Reflog;
 
 /// At most this many former tips of our own branch are taken from its reflog.
@@ -50,22 +50,12 @@ pub struct BranchWork {
     pub start: ObjectId,
     /// The latest commits from `start` to the tip, newest first.
     pub commits: Vec<ObjectId>,
-    /// The changed files by their paths in our base, which differ from the branch's paths where the
-    /// trunk has renamed a file.
-    pub files: BTreeMap<String, File>,
+    /// The files are filed under their paths in our base, which differ from the branch's paths where
+    /// the trunk has renamed a file.
+    pub work: Work,
     pub changed: Arc<BTreeSet<RepoPath>>,
-}
-
-#[derive(Clone)]
-pub struct File {
-    pub path: String,
-    pub delta: Delta,
-    /// Hunks that the trunk or our own commits have already.
-    pub landed: Vec<Hunk>,
-    /// The last version of our file that it was merged with, and the lines in conflict.
-    pub merged: Option<(ObjectId, Option<Vec<crate::git::diff::Lines>>)>,
-    /// The history that the branch is to join lacks this file.
-    is_gone: bool,
+    /// The files that the branch changes or deletes, and that the history it is to join lacks.
+    gone: BTreeSet<RepoPath>,
 }
 
 /// What the shared form of a branch's work depends on.
@@ -236,7 +226,7 @@ impl Attribution {
 
     fn add(&mut self, branch: &Branch, side: Result<Arc<BranchWork>>) {
         match side {
-            Ok(side) if side.files.is_empty() && !side.is_target => {}
+            Ok(side) if side.work.files.is_empty() && !side.is_target => {}
             Ok(side) => self.sides.push(side),
             Err(_) => self.unreadable.push(branch.name.clone()),
         }
@@ -261,8 +251,8 @@ impl Attribution {
         let mut holder = Holder::new(self.head, self.base, target.tip);
         for (path, ours) in objects.deltas(self.base, self.head)?.iter() {
             // Git merges the target's commits whether or not we have their content, so the file stays.
-            if let Some(file) = work.files.get(path)
-                && let Held::All = holder.holds(objects, path, file.delta, ours.after)?
+            if let Some(file) = work.work.files.get(path.as_str())
+                && let Held::All = holder.holds(objects, path, Delta::of(file), ours.after)?
             {
                 Arc::make_mut(&mut Arc::make_mut(&mut work).changed).remove(path.as_str());
             }
@@ -280,13 +270,13 @@ impl Attribution {
         let start = shared.start;
         let mut holder = Holder::new(self.head, start, shared.branch.tip);
         let mut adapted = shared.clone();
-        for (path, file) in &shared.files {
+        for (path, file) in &shared.work.files {
             let at_base = objects::find(&differences.theirs, path);
             let at_head = objects::find(&differences.ours, path);
             let our_version = at_head.map(|ours| ours.after);
             let mut held = Vec::new();
             if let Some(now) = our_version.or(at_base.map(|delta| delta.before)) {
-                match holder.holds(objects, path, file.delta, now)? {
+                match holder.holds(objects, path, Delta::of(file), now)? {
                     Held::All => {
                         Arc::make_mut(&mut adapted).remove(path);
                         continue;
@@ -295,9 +285,10 @@ impl Attribution {
                 }
                 held.retain(|hunk| !file.landed.contains(hunk));
             }
-            let is_gone = at_base.map_or(file.is_gone, |delta| delta.before.is_none());
+            let is_gone =
+                at_base.map_or(shared.gone.contains(path), |delta| delta.before.is_none());
             let mut here = None;
-            if is_gone && file.delta.before.is_some() && start != self.base {
+            if is_gone && file.before.is_some() && start != self.base {
                 here = objects.renamed(start, self.base, path)?;
             }
             if here.is_some() || !held.is_empty() {
@@ -305,7 +296,7 @@ impl Attribution {
                 file.landed.extend(held);
                 let work = Arc::make_mut(&mut adapted);
                 work.remove(path);
-                work.insert(here.map_or(path.clone(), |(new_path, _)| new_path), file);
+                work.insert(here.unwrap_or_else(|| path.clone()), file);
             }
         }
         Ok(adapted)
@@ -337,41 +328,38 @@ impl BranchWork {
             is_target: onto.is_none(),
             start,
             commits,
-            files: BTreeMap::new(),
+            work: Work::of_commits(start, branch.tip, []),
+            gone: BTreeSet::new(),
             changed: Arc::default(),
         };
         let mut holder = onto.map(|onto| Holder::new(onto, start, branch.tip));
         for (path, delta) in objects.deltas(start, branch.tip)?.iter() {
-            let mut file = File {
-                path: path.clone(),
-                delta: *delta,
-                landed: Vec::new(),
-                merged: None,
-                is_gone: false,
-            };
+            let mut file = File::committed(RepoPath::new(path), delta.before, delta.after);
             if let Some(holder) = &mut holder {
                 let now = objects.entry(holder.tip, path)?;
-                file.is_gone = now.is_none();
+                if now.is_none() && delta.before.is_some() {
+                    work.gone.insert(file.path.clone());
+                }
                 match holder.holds(objects, path, *delta, now)? {
                     Held::All => continue,
                     Held::Hunks(held) => file.landed = held,
                 }
             }
-            work.insert(path.clone(), file);
+            work.insert(file.path.clone(), file);
         }
         let work = Arc::new(work);
         objects.memory.works.insert(key, work.clone());
         Ok(work)
     }
 
-    fn insert(&mut self, here: String, file: File) {
-        Arc::make_mut(&mut self.changed).insert(RepoPath::new(&here));
-        self.files.insert(here, file);
+    fn insert(&mut self, here: RepoPath, file: File) {
+        Arc::make_mut(&mut self.changed).insert(here.clone());
+        self.work.files.insert(here, file);
     }
 
     fn remove(&mut self, here: &str) {
         Arc::make_mut(&mut self.changed).remove(here);
-        self.files.remove(here);
+        self.work.files.remove(here);
     }
 }
 

@@ -14,6 +14,16 @@ use crate::git::BranchGlobs;
 /// A branch whose tip is older has been abandoned, or will be rebased before it is merged.
 pub const RECENT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 
+/// A merge queue tests other branches' work on temporary branches of its own, whose names start so.
+/// These are the queues of GitHub, Mergify, Trunk and Aviator.
+const QUEUE_PREFIXES: [&str; 5] = [
+    "gh-readonly-queue/",
+    "mergify/merge-queue/",
+    "trunk-merge/",
+    "mq-bot-",
+    "mq-tmp-",
+];
+
 /// What the checkouts of one clone need from its remotes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wants {
@@ -120,6 +130,11 @@ pub fn candidates(
                 continue;
             } else if wants.is_target(&name) || wants.asks_for(&name, &short_name) {
                 Role::Target
+            } else if QUEUE_PREFIXES
+                .iter()
+                .any(|prefix| short_name.starts_with(prefix))
+            {
+                continue;
             } else {
                 Role::Other
             };

@@ -12,8 +12,8 @@ use super::attribution::BranchWork;
 use super::objects::{self, Delta, Deltas, Objects};
 use crate::checkout::Snapshot;
 use crate::checkout::describe::Version;
+use crate::compare::Lookup;
 use crate::compare::overlap::Overlap;
-use crate::compare::{Level, Liveness, Lookup};
 use crate::symbols::{self, Analysis, Backlog, ChangedWords, OurNames, Parsed};
 
 /// No more files of one branch are parsed than this, since each takes milliseconds.
@@ -35,18 +35,18 @@ pub struct SourceChange {
 
 /// One source file that a branch changes.
 struct Source<'a> {
-    path: &'a String,
+    path: &'a str,
     delta: Delta,
     change: Arc<SourceChange>,
 }
 
 impl<'a> Source<'a> {
-    fn read(objects: &mut Objects, path: &'a String, delta: Delta) -> Result<Self> {
+    fn read(objects: &mut Objects, path: &'a str, delta: Delta) -> Result<Self> {
         let [before, after] = [delta.before, delta.after].map(|entry| entry.map(|entry| entry.id));
         let change = objects
             .memory
             .sources
-            .get((path.clone(), before, after), || {
+            .get((path.into(), before, after), || {
                 let old = objects::version(objects.repo, delta.before)?;
                 let new = objects::version(objects.repo, delta.after)?;
                 let texts = old.text().zip(new.text());
@@ -56,10 +56,7 @@ impl<'a> Source<'a> {
                 }))
             })?;
         if change.analysis.has_expired() {
-            objects
-                .memory
-                .sources
-                .forget(&(path.clone(), before, after));
+            objects.memory.sources.forget(&(path.into(), before, after));
         }
         Ok(Self {
             path,
@@ -77,7 +74,7 @@ impl<'a> Source<'a> {
         if analysis.is_due() && !Backlog::is_full() {
             let old = Version::stored(objects.repo, self.delta.before);
             let new = Version::stored(objects.repo, self.delta.after);
-            symbols::request_analysis(analysis, self.path.clone(), old.text(), new.text());
+            symbols::request_analysis(analysis, self.path.into(), old.text(), new.text());
         }
     }
 }
@@ -85,8 +82,9 @@ impl<'a> Source<'a> {
 impl BranchSymbols {
     /// The symbols of those files of `side` that can clash with `ours`.
     pub fn of(objects: &mut Objects, side: &BranchWork, ours: &OurNames) -> Self {
-        let is_new = |(here, _): &(&String, _)| side.changed.contains(here.as_str());
-        let deltas = side.files.iter().map(|(here, file)| (here, file.delta));
+        let is_new = |(here, _): &(&str, _)| side.changed.contains(*here);
+        let files = side.work.files.iter();
+        let deltas = files.map(|(here, file)| (here.as_str(), Delta::of(file)));
         let is_wanted = |path: &str, words: &ChangedWords| ours.may_clash_with(path, words);
         Self::of_deltas(objects, deltas.filter(is_new), is_wanted)
     }
@@ -107,7 +105,9 @@ impl BranchSymbols {
         committed: &Deltas,
         tips: Tips,
     ) -> Self {
-        let deltas = committed.iter().map(|(path, delta)| (path, *delta));
+        let deltas = committed
+            .iter()
+            .map(|(path, delta)| (path.as_str(), *delta));
         let unseen = Self::of_deltas(objects, deltas, |_, _| true);
         let mut files = BTreeMap::new();
         for file in unseen
@@ -132,7 +132,7 @@ impl BranchSymbols {
 
     fn of_deltas<'a>(
         objects: &mut Objects,
-        deltas: impl Iterator<Item = (&'a String, Delta)>,
+        deltas: impl Iterator<Item = (&'a str, Delta)>,
         is_wanted: impl Fn(&str, &ChangedWords) -> bool,
     ) -> Self {
         let mut is_truncated = false;
@@ -198,10 +198,6 @@ impl BranchSymbols {
     }
 
     pub fn clashes(&self, lookup: &mut Lookup, ours: &Self) -> Vec<Overlap> {
-        let mut overlaps = lookup
-            .compare(&ours.footprint, &self.footprint, Liveness::Live)
-            .overlaps;
-        overlaps.retain(|overlap| overlap.level == Level::Symbol);
-        overlaps
+        lookup.clashes(&ours.footprint, &self.footprint)
     }
 }

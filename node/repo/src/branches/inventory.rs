@@ -87,7 +87,7 @@ pub(super) fn targets<'a>(
 }
 
 /// Lists the first few of `names` for use in a sentence, and counts the rest.
-pub(super) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 3;
     let names: Vec<_> = names.into_iter().collect();
     let shown: Vec<_> = names

@@ -5,7 +5,7 @@ use gix::ObjectId;
 use presence_proto::footprint::Hunk;
 
 use super::objects::{Delta, MAX_COMMITS_SEARCHED, Objects};
-use crate::compare::footprints::touch;
+use crate::compare::merge::lines::touch;
 use crate::git::diff::Edit;
 use crate::git::odb::Entry;
 
@@ -104,7 +104,7 @@ impl Holder {
     fn moves_alike(&self, objects: &mut Objects, path: &str) -> Result<bool> {
         let mut new_name = |tip| objects.renamed(self.start, tip, path).ok().flatten();
         Ok(match new_name(self.end) {
-            Some((new, _)) => objects.entry(self.tip, &new)?.is_some(),
+            Some(new) => objects.entry(self.tip, &new)?.is_some(),
             None => new_name(self.tip).is_none(),
         })
     }

@@ -1,29 +1,26 @@
 //! Compares one checkout with the branches of its clone's inventory.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
-use gix::{ObjectId, Repository};
+use anyhow::{Context, Result};
+use gix::ObjectId;
 use presence_proto::footprint::Tips;
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 use super::attribution::{Attribution, BranchWork};
 use super::clashes::{BranchSymbols, MAX_PARSED_FILES};
-use super::conflicts::{self, Merge};
 use super::gap::Gap;
 use super::graph::MAX_WALKED;
-use super::inventory::Inventory;
-use super::objects::{self, Deltas, Objects, SharedMemory};
-use super::ours::Ours;
+use super::inventory::{Inventory, some_of};
+use super::objects::{self, Objects, SharedMemory};
 use crate::checkout::Snapshot;
-use crate::checkout::describe::WorkingTree;
-use crate::compare::overlap::Overlap;
-use crate::compare::quiet::Merging;
-use crate::compare::{ChangedLines, Comparer, Level, Lookup, footprints};
-use crate::git::{diff, odb};
+use crate::compare::overlap::{Overlap, combine};
+use crate::compare::work::Work;
+use crate::compare::{ChangedLines, Comparer, Doubt, Level, Lookup};
+use crate::git::odb;
 use crate::symbols::OurNames;
 
 /// The result of comparing one branch with a checkout's work.
@@ -46,7 +43,6 @@ pub struct Verdict {
 /// Compares one checkout with pushed branches. Each call blocks, and no file stays open between
 /// calls.
 pub struct Merger {
-    root: PathBuf,
     comparer: Comparer,
     attributed: Option<Attributed>,
     gaps: Vec<Gap>,
@@ -55,15 +51,14 @@ pub struct Merger {
 struct Attributed {
     /// The inventory's revision, and the snapshot's head, base, branch and target.
     key: (u64, [Option<String>; 4]),
-    objects: PathBuf,
-    memory: SharedMemory,
+    /// The clone's memory lasts while some checkout holds it.
+    _memory: SharedMemory,
     attribution: Attribution,
 }
 
 impl Merger {
     pub fn new(root: &Path) -> Self {
         Self {
-            root: root.into(),
             comparer: Comparer::new(root),
             attributed: None,
             gaps: Vec::new(),
@@ -103,7 +98,6 @@ impl Merger {
         }
         let head: ObjectId = head.parse()?;
         let store = objects::open(&inventory.objects)?;
-        let clone = self.open_clone()?;
         let position = [
             &snapshot.head,
             &snapshot.base,
@@ -121,39 +115,45 @@ impl Merger {
             self.attributed
                 .insert(current.unwrap_or_else(|| Attributed {
                     key,
-                    objects: inventory.objects.clone(),
-                    memory: shared.clone(),
+                    _memory: shared.clone(),
                     attribution: Attribution::make(objects, snapshot, head, inventory),
                 }));
 
-        let committed = objects.deltas(attribution.base, head)?;
-        let ours = &mut Ours::new(snapshot, &clone, attribution.base, &committed);
         self.comparer.also_read(&inventory.objects);
-        let our_symbols = our_symbols(objects, snapshot, attribution, &committed, head);
         let mut lookup = self.comparer.open();
+        let ours = lookup.since(&snapshot.work, odb::wire_id(attribution.base));
+        let ours = ours.context("the files of this checkout's base have not been downloaded")?;
+        let our_symbols = our_symbols(objects, snapshot, attribution, head)?;
         let mut verdicts = Vec::new();
         let mut unreadable = attribution.unreadable.clone();
         let our_names = our_symbols.names();
         let mut unparsed = Vec::new();
         for side in &attribution.sides {
-            let mut merge = Merge {
-                objects,
-                ours,
-                conflicts: Vec::new(),
-                is_incomplete: false,
+            let name = &side.branch.name;
+            let merged = lookup.compare(&ours, &side.work);
+            let in_doubt = |doubt| {
+                let files = merged.iter().filter(move |file| file.doubt == Some(doubt));
+                Vec::from_iter(files.map(|file| file.path.as_str()))
             };
-            merge.run(&mut BranchWork::clone(side));
-            if merge.is_incomplete {
-                unreadable.push(side.branch.name.clone());
+            let untold = in_doubt(Doubt::Untold);
+            if !untold.is_empty() {
+                let cause = format!(
+                    "not compared in {}, since a file that is filtered or too large has no lines to go by.",
+                    some_of(untold)
+                );
+                self.gaps
+                    .push(Gap::naming(std::slice::from_ref(name), &cause));
             }
             let (clashes, is_truncated) =
-                clashes(merge.objects, side, &our_symbols, &our_names, &mut lookup);
-            if is_truncated && !merge.is_incomplete {
-                unparsed.push(side.branch.name.clone());
+                clashes(objects, side, &our_symbols, &our_names, &mut lookup);
+            if !in_doubt(Doubt::Missing).is_empty() {
+                unreadable.push(name.clone());
+            } else if is_truncated {
+                unparsed.push(name.clone());
             }
-            verdicts.push(verdict(merge, side, clashes));
+            verdicts.push(verdict(objects, side, combine(merged, clashes)));
         }
-        self.gaps = gaps(attribution, &unreadable, &unparsed);
+        self.gaps.extend(gaps(attribution, &unreadable, &unparsed));
         if our_symbols.is_truncated {
             self.gaps.push(Gap::of_all(format!(
                 "the symbols past the first {MAX_PARSED_FILES} source files that this shallow clone has changed. Build after you merge."
@@ -163,61 +163,15 @@ impl Merger {
     }
 
     /// Where the unmerged changes of a branch in the last comparison fall in our working file.
-    pub fn changed_lines(&mut self, branch: &str, path: &str) -> ChangedLines {
-        self.place(branch, path).unwrap_or(ChangedLines::Unknown)
-    }
-
-    fn place(&mut self, branch: &str, path: &str) -> Result<ChangedLines> {
-        let Some(Attributed {
-            attribution,
-            objects,
-            memory,
-            ..
-        }) = &self.attributed
-        else {
-            return Ok(ChangedLines::Nowhere);
-        };
-        let side = attribution
-            .sides
+    pub fn changed_lines(&mut self, ours: &Work, branch: &str, path: &RepoPath) -> ChangedLines {
+        let mut sides = self
+            .attributed
             .iter()
-            .find(|side| side.branch.name == branch && side.changed.contains(path));
-        let Some((side, file)) = side.and_then(|side| Some((side, side.files.get(path)?))) else {
-            return Ok(ChangedLines::Nowhere);
-        };
-        let store = objects::open(objects)?;
-        let clone = self.open_clone()?;
-        let now = WorkingTree::new(&clone, &self.root)?.read(path.into());
-        let mut memory = memory.lock();
-        let mut objects = Objects::new(&store, &mut memory);
-        let renamed = objects
-            .renamed(side.start, side.branch.tip, &file.path)?
-            .map(|(_, entry)| entry);
-        let edits = match (file.delta.before, file.delta.after.or(renamed)) {
-            (Some(before), Some(after)) => objects.edits(Some(before), after)?,
-            _ => None,
-        };
-        let before = objects::version(&store, file.delta.before)?;
-        let (Some(edits), Some(before), Some(now)) =
-            (edits, before.text(), now.id().and(now.text()))
-        else {
-            return Ok(ChangedLines::Unknown);
-        };
-        let hunks = conflicts::unmerged(file, &edits);
-        let ours = diff::edits(before, now);
-        let lines = conflicts::as_lines(footprints::place(&hunks, &ours), now);
-        if !lines.is_empty() {
-            Ok(ChangedLines::At(lines))
-        } else if renamed.is_some() {
-            Ok(ChangedLines::Unknown)
-        } else {
-            Ok(ChangedLines::Nowhere)
+            .flat_map(|last| &last.attribution.sides);
+        match sides.find(|side| side.branch.name == branch && side.changed.contains(path)) {
+            Some(side) => self.comparer.open().changed_lines(ours, &side.work, path),
+            None => ChangedLines::Nowhere,
         }
-    }
-
-    fn open_clone(&self) -> Result<Repository> {
-        let mut clone = odb::open(&self.root)?;
-        odb::disable_filters(&mut clone)?;
-        Ok(clone)
     }
 }
 
@@ -225,22 +179,24 @@ fn our_symbols(
     objects: &mut Objects,
     snapshot: &Snapshot,
     attribution: &Attribution,
-    committed: &Deltas,
     head: ObjectId,
-) -> BranchSymbols {
+) -> Result<BranchSymbols> {
     let base = attribution.base;
     let scanned_from = snapshot.base.as_ref().and_then(|id| id.parse().ok());
     let has_missed_commits = scanned_from.is_some_and(|start: ObjectId| {
         start != base && objects.memory.graph.contains(objects.repo, start, base)
     });
     if !has_missed_commits {
-        return BranchSymbols::of_snapshot(snapshot);
+        return Ok(BranchSymbols::of_snapshot(snapshot));
     }
     let tips = Tips {
         head: Some(odb::wire_id(head)),
         trunk: attribution.target.map(odb::wire_id),
     };
-    BranchSymbols::of_shallow(objects, snapshot, committed, tips)
+    let committed = objects.deltas(base, head)?;
+    Ok(BranchSymbols::of_shallow(
+        objects, snapshot, &committed, tips,
+    ))
 }
 
 /// Also returns whether a file that may matter could not be parsed.
@@ -258,49 +214,28 @@ fn clashes(
     (theirs.clashes(lookup, ours), theirs.is_truncated)
 }
 
-/// Combines the conflicts and the clashes with one branch. Each path gets one overlap, at its
-/// highest level.
-fn verdict(merge: Merge, side: &BranchWork, clashes: Vec<Overlap>) -> Verdict {
-    let Merge {
-        objects,
-        ours,
-        conflicts,
-        ..
-    } = merge;
-    let mut found = BTreeMap::new();
-    for conflict in conflicts.into_iter().rev() {
-        let overlap = Overlap {
-            lines: conflict.lines,
-            ..Overlap::new(Level::Lines, conflict.our_path.into())
-        };
-        found.insert(overlap.path.clone(), (overlap, conflict.their_path));
-    }
-    for mut overlap in clashes {
-        let file = overlap
-            .clashes
-            .first()
-            .and_then(|clash| side.files.get(clash.their_path.as_str()));
-        if let Some(file) = file
-            && ours.merging(&overlap.path) != Merging::Union
-        {
-            overlap.conflicts = found.contains_key(&overlap.path);
-            found.insert(overlap.path.clone(), (overlap, file.path.clone()));
-        }
-    }
+/// Keeps the conflicts and the clashes, and adds the version and the commit of the branch's file.
+fn verdict(objects: &mut Objects, side: &BranchWork, mut overlaps: Vec<Overlap>) -> Verdict {
     let tip = side.branch.tip;
-    let complete = |(overlap, their_path): (Overlap, String)| {
-        let entry = objects.entry(tip, &their_path).ok().flatten();
-        let their_version = entry.map_or(0, |entry| {
-            u64::from_be_bytes(std::array::from_fn(|at| entry.id.as_bytes()[at]))
-        });
-        Overlap {
-            their_version,
-            commit: objects.latest_to_change(side, &their_path),
-            ..overlap
+    overlaps.retain(|overlap| overlap.level > Level::File);
+    for overlap in &mut overlaps {
+        let name = match overlap.clashes.first() {
+            Some(clash) => side
+                .work
+                .files
+                .get(&clash.their_path)
+                .map(|file| &file.path),
+            None => overlap.their_name.as_ref(),
+        };
+        let their_path = name.unwrap_or(&overlap.path);
+        if let Ok(Some(entry)) = objects.entry(tip, their_path) {
+            let bytes = entry.id.as_bytes();
+            overlap.their_version = u64::from_be_bytes(std::array::from_fn(|at| bytes[at]));
         }
-    };
+        overlap.commit = objects.latest_to_change(side, their_path);
+    }
     Verdict {
-        overlaps: found.into_values().map(complete).collect(),
+        overlaps,
         name: side.branch.name.clone(),
         short_name: side.branch.short_name.clone(),
         is_trunk: side.is_target,

@@ -8,17 +8,15 @@
 //! lacks, and `downloader` fetches those. `other_remotes` fetches a target that is on another remote.
 //!
 //! For each checkout, a [`Merger`] gives a [`Verdict`] on each branch. `attribution` and `landed`
-//! decide which changes are the branch's own, and `conflicts`, `folders` and `clashes` compare
-//! those with the working tree.
+//! decide which changes are the branch's own, and `clashes` finds the names in those. They
+//! are then [compared](crate::compare) as any other work is.
 
 mod attribution;
 mod candidates;
 mod catch_up;
 mod clashes;
-mod conflicts;
 mod download;
 mod downloader;
-mod folders;
 mod gap;
 mod graph;
 mod inventory;
@@ -29,7 +27,6 @@ pub mod numbers;
 mod objects;
 mod orphans;
 mod other_remotes;
-mod ours;
 #[cfg(test)]
 mod tests;
 mod triage;
@@ -39,7 +36,7 @@ pub use self::candidates::{Standing, Wants};
 pub use self::catch_up::CatchUp;
 pub use self::download::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::gap::{Extent, Gap};
-pub use self::inventory::{Branch, Inventory};
+pub use self::inventory::{Branch, Inventory, some_of};
 pub use self::merger::{Merger, Verdict};
 pub use self::orphans::{CACHES_EXTENSION, remove_orphaned_caches};
 pub use self::updater::{InventoryUpdater, Source};

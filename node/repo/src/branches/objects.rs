@@ -7,15 +7,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use anyhow::{Result, ensure};
 use gix::{ObjectId, Repository};
-use presence_proto::text::Name;
+use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 use super::attribution::{BranchWork, WorkKey};
 use super::clashes::SourceChange;
 use super::graph::{Ancestry, Graph};
 use crate::checkout::describe::Version;
-use crate::checkout::renames::Candidates;
 use crate::compare::overlap::LatestCommit;
+use crate::compare::renames::{self, Candidate, Pieces, Renames};
+use crate::compare::work::File;
 use crate::git::diff::Edit;
 use crate::git::odb::Entry;
 use crate::git::{diff, odb};
@@ -35,6 +36,16 @@ static MEMORIES: Mutex<BTreeMap<PathBuf, Weak<Mutex<Memory>>>> = Mutex::new(BTre
 pub struct Delta {
     pub before: Option<Entry>,
     pub after: Option<Entry>,
+}
+
+impl Delta {
+    /// The change to a file of a branch's work, whose ids are all known.
+    pub fn of(file: &File) -> Self {
+        Self {
+            before: file.before.and_then(Entry::of),
+            after: file.after.and_then(Entry::of),
+        }
+    }
 }
 
 /// The changes between two commits, in order of path.
@@ -86,7 +97,7 @@ pub struct Memory {
     pub sources: Memo<(String, Option<ObjectId>, Option<ObjectId>), Arc<SourceChange>>,
     deltas: Memo<(ObjectId, ObjectId), Deltas>,
     edits: Memo<(Option<ObjectId>, ObjectId), Option<Edits>>,
-    renames: Memo<(ObjectId, ObjectId, String), Option<(String, Entry)>>,
+    renames: Memo<(ObjectId, ObjectId), Arc<Renames>>,
     latest: Memo<(ObjectId, ObjectId, String), Option<LatestCommit>>,
     /// The inventory's revision when this age began, and the comparisons since.
     revision: u64,
@@ -163,7 +174,7 @@ pub fn latest_commit(repo: &Repository, id: ObjectId) -> Option<LatestCommit> {
 /// Reads a file. A missing object is an error, so that it is not mistaken for a binary file.
 pub fn version(repo: &Repository, entry: Option<Entry>) -> Result<Version> {
     ensure!(
-        entry.is_none_or(|entry| !entry.is_file || repo.has_object(entry.id)),
+        entry.is_none_or(|entry| !entry.mode.is_file() || repo.has_object(entry.id)),
         "a file has not been downloaded"
     );
     Ok(Version::stored(repo, entry))
@@ -173,17 +184,11 @@ pub fn version(repo: &Repository, entry: Option<Entry>) -> Result<Version> {
 pub struct Objects<'a> {
     pub repo: &'a Repository,
     pub memory: &'a mut Memory,
-    /// The files that were added between two commits.
-    added: Option<((ObjectId, ObjectId), Candidates)>,
 }
 
 impl<'a> Objects<'a> {
     pub fn new(repo: &'a Repository, memory: &'a mut Memory) -> Self {
-        Self {
-            repo,
-            memory,
-            added: None,
-        }
+        Self { repo, memory }
     }
 
     pub fn ancestry(&mut self, tip: ObjectId, others: &[ObjectId]) -> Ancestry {
@@ -196,13 +201,9 @@ impl<'a> Objects<'a> {
 
     pub fn deltas(&mut self, from: ObjectId, to: ObjectId) -> Result<Deltas> {
         self.memory.deltas.get((from, to), || {
-            let before = odb::changes(self.repo, to, from)?;
             let mut deltas = Vec::new();
-            for (path, after) in odb::changes(self.repo, from, to)? {
-                let before = before.get(&path).copied().flatten();
-                if before != after {
-                    deltas.push((path.to_string(), Delta { before, after }));
-                }
+            for (path, [before, after]) in odb::deltas(self.repo, from, to)? {
+                deltas.push((path.to_string(), Delta { before, after }));
             }
             deltas.sort_by(|a, b| a.0.cmp(&b.0));
             Ok(deltas.into())
@@ -256,35 +257,35 @@ impl<'a> Objects<'a> {
         merge
     }
 
-    /// Finds the new path and version of a file that `from` has at `path` and `to` has renamed.
+    /// Finds the new path of a file that `from` has at `path` and `to` has renamed.
     pub fn renamed(
         &mut self,
         from: ObjectId,
         to: ObjectId,
         path: &str,
-    ) -> Result<Option<(String, Entry)>> {
+    ) -> Result<Option<RepoPath>> {
         let deltas = self.deltas(from, to)?;
-        let Some(Delta {
-            before: Some(before),
-            after: None,
-        }) = find(&deltas, path)
-        else {
+        if find(&deltas, path).is_none_or(|delta| delta.after.is_some()) {
             return Ok(None);
-        };
-        let repo = self.repo;
-        let added = &mut self.added;
-        self.memory.renames.get((from, to, path.into()), || {
-            added.take_if(|(between, _)| *between != (from, to));
-            let (_, candidates) = added.get_or_insert_with(|| {
-                let new = deltas.iter().filter(|(_, delta)| delta.before.is_none());
-                let read = |(path, delta): &(String, Delta)| {
-                    (path.clone(), Version::stored(repo, delta.after))
-                };
-                ((from, to), new.map(read).collect())
-            });
-            let found = candidates.successor(path, &version(repo, Some(before))?);
-            Ok(found.and_then(|path| Some((path.to_owned(), find(&deltas, path)?.after?))))
-        })
+        }
+        let renames = self.memory.renames.get((from, to), || {
+            let mut deleted = Vec::new();
+            let mut added = Vec::new();
+            for (path, delta) in deltas.iter() {
+                let file = File::committed(RepoPath::new(path), delta.before, delta.after);
+                if file.is_deleted() {
+                    deleted.extend(Candidate::of(&file));
+                } else if file.is_added() {
+                    added.extend(Candidate::of(&file));
+                }
+            }
+            let read = |file: &Candidate| {
+                let id = ObjectId::try_from(file.id.as_bytes()).ok()?;
+                Some(Arc::new(Pieces::of(&odb::blob(self.repo, id)?)))
+            };
+            Ok(Arc::new(renames::find(&deleted, &added, |_| true, read)))
+        })?;
+        Ok(renames.new_paths.get(path).cloned())
     }
 }
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::bstr::{BStr, BString, ByteSlice};
-use gix::index::entry::{Flags, Mode};
+use gix::index::entry::Flags;
 use gix::objs::tree::EntryKind;
 use gix::{ObjectId, Repository};
+use presence_proto::footprint::Mode;
 
-use super::describe::{TreeItem, WorkingTree};
+use super::describe::{Version, WorkingTree};
 use super::filters;
 use super::status::{Scope, Status};
 use crate::checkout::has_secret_name;
@@ -24,6 +25,19 @@ pub enum Content {
     /// An object that the repository has, or a submodule's commit.
     Stored(EntryKind, ObjectId),
     New(EntryKind, Vec<u8>),
+}
+
+impl Content {
+    fn of(version: Version) -> Option<Self> {
+        let kind = match version.mode {
+            None => return Some(Self::Deleted),
+            Some(Mode::Submodule) => return Some(Self::Stored(EntryKind::Commit, version.id?)),
+            Some(Mode::File) => EntryKind::Blob,
+            Some(Mode::Executable) => EntryKind::BlobExecutable,
+            Some(Mode::Link) => EntryKind::Link,
+        };
+        Some(Self::New(kind, version.content?))
+    }
 }
 
 pub struct Contents {
@@ -107,19 +121,11 @@ impl Contents {
         mut take: impl FnMut(&BStr, Option<Content>) -> Result<()>,
     ) -> Result<()> {
         let index = self.repo.index_or_empty()?;
-        let system = self.repo.filesystem_options()?;
         let head = match self.head {
             Some(id) => Some(self.repo.find_commit(id)?.tree()?),
             None => None,
         };
         let mut working_tree = WorkingTree::new(&self.repo, &self.root)?;
-        // On a file system without links or an executable bit, the mode comes from the index.
-        let kind_of_file = |is_executable, staged| match staged {
-            Some(Mode::SYMLINK) if !system.symlink => EntryKind::Link,
-            Some(Mode::FILE_EXECUTABLE) if !system.executable_bit => EntryKind::BlobExecutable,
-            _ if is_executable && system.executable_bit => EntryKind::BlobExecutable,
-            _ => EntryKind::Blob,
-        };
         for path in paths.iter().map(|path| path.as_bstr()) {
             let staged = index
                 .entry_range(path)
@@ -143,22 +149,7 @@ impl Contents {
                     .mode
                     .to_tree_entry_mode()
                     .map(|mode| Content::Stored(mode.kind(), entry.id)),
-                _ => match working_tree
-                    .find(path, MAX_FILE_BYTES)
-                    .unwrap_or(TreeItem::Unreadable)
-                {
-                    TreeItem::Nothing => Some(Content::Deleted),
-                    TreeItem::Link(target) => Some(Content::New(EntryKind::Link, target)),
-                    TreeItem::Submodule(commit) => Some(Content::Stored(EntryKind::Commit, commit)),
-                    TreeItem::File {
-                        content,
-                        is_executable,
-                    } => Some(Content::New(
-                        kind_of_file(is_executable, staged.map(|entry| entry.mode)),
-                        content,
-                    )),
-                    TreeItem::Unreadable => None,
-                },
+                _ => Content::of(working_tree.read(path, MAX_FILE_BYTES)),
             };
             take(path, content)?;
         }

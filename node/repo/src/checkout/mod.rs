@@ -15,7 +15,6 @@ mod moves;
 mod names;
 pub(crate) mod operation;
 mod position;
-pub(crate) mod renames;
 pub(crate) mod scan;
 mod secrets;
 pub(crate) mod shared;
@@ -40,6 +39,7 @@ pub use secrets::has_secret_name;
 pub use status::{Scope, Uncommitted, is_uncommitted, submodule_of, uncommitted_among};
 pub use worktrees::is_bare;
 
+use crate::compare::work::Work;
 use crate::git::BranchGlobs;
 
 #[derive(Clone, Debug, Default)]
@@ -70,8 +70,8 @@ pub struct Snapshot {
     pub uncommitted: BTreeSet<String>,
     /// The uncommitted files in which a merge, a rebase or a stash has left a conflict.
     pub unresolved: BTreeSet<RepoPath>,
-    /// This is set while a rebase or a merge is under way.
-    pub(crate) interrupted: Option<operation::Interrupted>,
+    /// A rebase or a merge is under way.
+    pub(crate) is_interrupted: bool,
     /// Files in submodules that [`crate::watch::Watcher::follow`] asked about, and whether each is uncommitted there.
     pub followed: BTreeMap<String, bool>,
     /// The footprint's paths that have a git `filter` attribute. Nothing was read from those files.
@@ -84,6 +84,9 @@ pub struct Snapshot {
     /// When the scan began. Unless it answers a refresh, the snapshot may lack a change made just before, of
     /// which the system had not yet told us. [`is_uncommitted`] has no such lag.
     pub scanned_at: Timestamp,
+    /// Every changed file. It has excluded paths too, so it must not leave this machine.
+    pub work: Arc<Work>,
+    /// The part of `work` that may be published, with its symbols.
     pub footprint: Arc<Footprint>,
     /// The number of changed files for which the footprint has no room. Untracked ones are left out first.
     pub left_out: u32,

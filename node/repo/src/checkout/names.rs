@@ -39,13 +39,12 @@ impl Names {
 
     pub fn update(&mut self, path: &BStr, before: &Version, after: &Version, may_parse: bool) {
         let name = path.to_str_lossy().into_owned();
-        let is_binary = |version: &Version| matches!(version, Version::Opaque(_));
-        if !symbols::can_parse(&name) || is_binary(before) || is_binary(after) {
+        if !symbols::can_parse(&name) || before.is_binary() || after.is_binary() {
             self.0.remove(path);
             return;
         }
         let file = self.0.entry(path.into()).or_default();
-        let versions = [before.id(), after.id()];
+        let versions = [before.id, after.id];
         if file.versions != versions || file.analysis.has_expired() {
             file.versions = versions;
             let last = std::mem::take(&mut file.analysis);

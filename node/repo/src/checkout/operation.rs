@@ -136,7 +136,7 @@ impl Autostash {
 impl Snapshot {
     /// Whether git is in the middle of a rebase or a merge, or has left a conflict.
     pub fn is_unsettled(&self) -> bool {
-        self.interrupted.is_some() || !self.unresolved.is_empty()
+        self.is_interrupted || !self.unresolved.is_empty()
     }
 }
 
@@ -196,13 +196,4 @@ impl Disturbed {
             || status.unresolved.contains(path)
             || (self.merged.contains(path) && status.is_staged(path))
     }
-}
-
-/// Where our work is while an operation is under way. Every other file counts as it is
-/// in the snapshot's head.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Interrupted {
-    pub stashed: BTreeMap<String, Option<Entry>>,
-    /// The files that the operation has not touched, and that differ from the snapshot's head.
-    pub in_working_tree: BTreeSet<String>,
 }

@@ -32,6 +32,8 @@ pub struct Commits {
     pub base: ObjectId,
     /// The date of the newest commit that no remote has.
     pub unpushed_at: Option<Timestamp>,
+    /// The commit on which the unpushed ones build.
+    pub pushed: Option<ObjectId>,
 }
 
 impl Position {
@@ -69,12 +71,13 @@ impl Position {
                 (base.as_ref().unwrap_or(&head).parse()?, trunks.first())
             }
         };
-        let unpushed_at = unpushed_at(root, [&head, &checked_out.to_string()], &tips)?;
+        let unpushed = Unpushed::find(root, [&head, &checked_out.to_string()], &tips)?;
         let commits = Some(Commits {
             head: head.parse()?,
             checked_out,
             base,
-            unpushed_at,
+            unpushed_at: unpushed.at,
+            pushed: unpushed.parent.filter(|_| operation.is_none()),
         });
         Ok(Self {
             branch,
@@ -99,16 +102,30 @@ fn merge_base<'a>(
     }
 }
 
-/// The date of the newest commit that no remote has. The trunks are passed in because a bare clone has no remote-tracking refs.
-fn unpushed_at(
-    root: &Path,
-    heads: [&str; 2],
-    trunks: &BTreeSet<String>,
-) -> Result<Option<Timestamp>> {
-    let mut args = vec!["rev-list", "-1", "--timestamp"];
-    args.extend(heads);
-    args.extend(["--not", "--remotes"]);
-    args.extend(trunks.iter().map(String::as_str).chain(["--"]));
-    let seconds = ask(root, &args)?.and_then(|line| line.split(' ').next()?.parse::<u64>().ok());
-    Ok(seconds.map(|seconds| Timestamp(seconds.saturating_mul(1000))))
+/// The commits that no remote has.
+struct Unpushed {
+    /// The date of the newest.
+    at: Option<Timestamp>,
+    /// The parent of the oldest, or of the oldest that was looked at.
+    parent: Option<ObjectId>,
+}
+
+impl Unpushed {
+    /// The trunks are passed in because a bare clone has no remote-tracking refs.
+    fn find(root: &Path, heads: [&str; 2], trunks: &BTreeSet<String>) -> Result<Self> {
+        let mut args = vec!["rev-list", "--max-count=100", "--boundary", "--timestamp"];
+        args.extend(heads);
+        args.extend(["--not", "--remotes"]);
+        args.extend(trunks.iter().map(String::as_str).chain(["--"]));
+        let listing = ask(root, &args)?.unwrap_or_default();
+        let seconds = listing
+            .split(' ')
+            .next()
+            .and_then(|at| at.parse::<u64>().ok());
+        let parent = listing.lines().find_map(|line| line.split_once(" -"));
+        Ok(Self {
+            at: seconds.map(|seconds| Timestamp(seconds.saturating_mul(1000))),
+            parent: parent.and_then(|(_, id)| id.parse().ok()),
+        })
+    }
 }

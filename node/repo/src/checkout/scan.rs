@@ -9,19 +9,20 @@ use std::time::SystemTime;
 use anyhow::Result;
 use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
-use presence_proto::footprint::{Change, ChangedFile, Fact, Footprint, MAX_FILES, Tips};
+use presence_proto::footprint::{Change, ChangedFile, Fact, Footprint, MAX_FILES, Mode, Tips};
 use presence_proto::time::Timestamp;
 
 use super::describe::{self, Version, WorkingTree};
-use super::moves::{Blobs, Moves};
+use super::moves::Moves;
 use super::names::Names;
-use super::operation::{Disturbed, Interrupted, Operation};
+use super::operation::{Disturbed, Operation};
 use super::position::{Commits, Position};
 use super::shared::Refs;
 use super::status::{Scope, Status, is_uncommitted, submodule_of};
 use super::taken::{Dates, Taking};
 use super::{Options, Snapshot, filters};
 use crate::checkout::has_secret_name;
+use crate::compare::work::{Edits, File, Work};
 use crate::git::odb;
 use crate::git::odb::{Entry, wire_id};
 use crate::paths::with_folders;
@@ -29,6 +30,9 @@ use crate::symbols;
 
 /// Parsing takes milliseconds for each file, so a sweeping change gets symbols for its newest files.
 const MAX_PARSED_FILES: usize = 300;
+
+/// A larger untracked file is usually generated, so a scan reads it only if it may be a renamed one.
+const MAX_UNTRACKED_BYTES: u64 = 2 << 20;
 
 /// What may have changed since the last scan.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,6 +68,8 @@ pub struct Scanner {
     /// The paths that changed between the base and `HEAD`.
     committed: BTreeMap<BString, Option<Entry>>,
     described: BTreeMap<BString, Described>,
+    /// The changed files that the footprint leaves out, and that no scan reads.
+    unlisted: BTreeMap<BString, (ContentSource, File)>,
     names: Names,
     /// Whether the last footprint lacks a parse that has been put off.
     is_parsing: bool,
@@ -81,6 +87,7 @@ enum ContentSource {
     WorkingTree {
         modified: Option<SystemTime>,
         len: Option<u64>,
+        is_executable: bool,
     },
 }
 
@@ -91,6 +98,7 @@ impl ContentSource {
             Ok(file) => Self::WorkingTree {
                 modified: file.modified().ok(),
                 len: Some(file.len()),
+                is_executable: presence_system::is_executable(&file),
             },
             Err(_) => {
                 // A deletion leaves its date on the folder.
@@ -101,16 +109,45 @@ impl ContentSource {
                 Self::WorkingTree {
                     modified: folder.and_then(|folder| folder.modified().ok()),
                     len: None,
+                    is_executable: false,
                 }
             }
         }
     }
 
-    fn read(self, repo: &Repository, working_tree: &mut WorkingTree, path: &BStr) -> Version {
+    fn read(
+        self,
+        repo: &Repository,
+        working_tree: &mut WorkingTree,
+        path: &BStr,
+        max_bytes: u64,
+    ) -> Version {
         match self {
             Self::Committed(entry) | Self::Stashed(entry) => Version::stored(repo, entry),
-            Self::WorkingTree { .. } => working_tree.read(path),
+            Self::WorkingTree { .. } => working_tree.read(path, max_bytes),
         }
+    }
+
+    fn look(self, working_tree: &WorkingTree, path: &BStr) -> Version {
+        match self {
+            Self::Committed(entry) | Self::Stashed(entry) => Version::unread(entry),
+            Self::WorkingTree { .. } => working_tree.look(path),
+        }
+    }
+
+    fn file(self, path: &BStr, before: &Version, after: &Version, edits: Edits) -> File {
+        File {
+            edits,
+            is_committed: matches!(self, Self::Committed(_)),
+            ..File::new(path.to_string().into(), before.item(), after.item())
+        }
+    }
+
+    fn is_deletion(&self) -> bool {
+        matches!(
+            self,
+            Self::Committed(None) | Self::Stashed(None) | Self::WorkingTree { len: None, .. }
+        )
     }
 
     fn modified(&self) -> Option<SystemTime> {
@@ -125,44 +162,8 @@ impl ContentSource {
 struct Described {
     source: ContentSource,
     is_filtered: bool,
-    change: Option<Change>,
-    /// The id of a text file that is added or deleted.
-    blob: Option<gix::ObjectId>,
+    file: File,
     taking: Taking,
-}
-
-impl Described {
-    fn new(
-        repo: &Repository,
-        path: &BStr,
-        source: ContentSource,
-        before: &Version,
-        after: &Version,
-    ) -> Self {
-        let blob = match (before, after) {
-            (Version::Text { id, .. }, Version::Absent)
-            | (Version::Absent, Version::Text { id, .. }) => Some(*id),
-            _ => None,
-        };
-        Self {
-            source,
-            is_filtered: false,
-            change: describe::change(before, after),
-            blob,
-            taking: Taking::read(repo, &path.to_str_lossy(), before, after),
-        }
-    }
-
-    /// Nothing may be read from a filtered file, so we know only that it has changed.
-    fn filtered(source: ContentSource) -> Self {
-        Self {
-            source,
-            is_filtered: true,
-            change: Some(Change::Unknown),
-            blob: None,
-            taking: Taking::default(),
-        }
-    }
 }
 
 impl Scanner {
@@ -179,6 +180,7 @@ impl Scanner {
             status: Status::default(),
             committed: BTreeMap::new(),
             described: BTreeMap::new(),
+            unlisted: BTreeMap::new(),
             names: Names::default(),
             is_parsing: false,
             moves: Moves::default(),
@@ -242,7 +244,7 @@ impl Scanner {
             .first()
             .and_then(|(_, source)| source.modified())
             .map(Timestamp::from);
-        let interrupted = self.see_through_operation(&mut sources);
+        self.see_through_operation(&mut sources);
         let listed: BTreeSet<_> = sources.iter().map(|(path, _)| path.clone()).collect();
         let only_committed = self
             .committed
@@ -256,14 +258,20 @@ impl Scanner {
             .position
             .commits
             .and_then(|commits| commits.unpushed_at);
-        let left_out = self.select(&mut sources);
-        let footprint = self.footprint(repo, &sources, left_out)?;
+        let mut selected = sources.clone();
+        let left_out = self.select(&mut selected);
+        let root = self.root.clone();
+        let mut working_tree = WorkingTree::new(repo, &root)?;
+        self.describe(repo, &mut working_tree, &selected)?;
+        let work = self.work(repo, &mut working_tree, sources);
+        let footprint = self.footprint(repo, &work, left_out);
         let filtered = self
             .described
             .iter()
             .filter(|(_, described)| described.is_filtered);
         Ok(Snapshot {
             false_secrets: self.false_secrets(&footprint),
+            work: Arc::new(work),
             footprint: Arc::new(footprint),
             left_out,
             is_parsing: self.is_parsing,
@@ -281,7 +289,7 @@ impl Scanner {
                 .map(|target| target.name.clone()),
             user: self.position.user.clone(),
             uncommitted,
-            interrupted,
+            is_interrupted: self.operation.is_some(),
             unresolved: self
                 .status
                 .unresolved
@@ -301,26 +309,14 @@ impl Scanner {
 
     /// During a rebase or a merge, takes the files that git has rewritten out of the uncommitted
     /// `sources`, and puts in what it has stashed.
-    fn see_through_operation(
-        &self,
-        sources: &mut Vec<(BString, ContentSource)>,
-    ) -> Option<Interrupted> {
-        self.operation.as_ref()?;
+    fn see_through_operation(&self, sources: &mut Vec<(BString, ContentSource)>) {
+        if self.operation.is_none() {
+            return;
+        }
         sources.retain(|(path, _)| !self.disturbed.contains(path.as_bstr(), &self.status));
-        let edited = sources.iter().map(|(path, _)| path);
-        let in_working_tree = edited
-            .chain(self.disturbed.committed_since.keys())
-            .map(BString::to_string)
-            .collect();
-        let mut stashed = BTreeMap::new();
         for (path, entry) in &self.disturbed.stashed {
             sources.push((path.clone(), ContentSource::Stashed(*entry)));
-            stashed.insert(path.to_string(), *entry);
         }
-        Some(Interrupted {
-            stashed,
-            in_working_tree,
-        })
     }
 
     /// Whether `refs` has another commit than the last scan found for the checked-out branch. In a bare clone,
@@ -368,14 +364,15 @@ impl Scanner {
         self.position.commits.map(|commits| commits.base)
     }
 
+    /// The version has no content yet. If the base cannot be read, it is taken to have a file there.
     fn version_at_base(&self, repo: &Repository, path: &BStr) -> Version {
-        let Some(base) = self.base() else {
-            return Version::Absent;
-        };
-        match odb::entry(repo, base, path) {
-            Ok(entry) => Version::stored(repo, entry),
-            Err(_) => Version::Unreadable,
-        }
+        let entry = self
+            .base()
+            .map_or(Ok(None), |base| odb::entry(repo, base, path));
+        entry.map(Version::unread).unwrap_or(Version {
+            mode: Some(Mode::File),
+            ..Version::default()
+        })
     }
 
     fn move_to(&mut self, repo: &Repository, mut position: Position) {
@@ -397,6 +394,7 @@ impl Scanner {
         self.position = position;
         if self.base() != old_base {
             self.described.clear();
+            self.unlisted.clear();
         }
     }
 
@@ -441,68 +439,128 @@ impl Scanner {
             .collect()
     }
 
-    /// Brings `described` up to date for `sources`, and makes the footprint from it. Only the first
-    /// `max_parsed_files` of the source files are parsed for symbols.
-    fn footprint(
+    /// Brings `described` up to date for `sources`. Only the first `max_parsed_files` of the source
+    /// files are parsed for symbols.
+    fn describe(
         &mut self,
         repo: &Repository,
+        working_tree: &mut WorkingTree,
         sources: &[(BString, ContentSource)],
-        left_out: u32,
-    ) -> Result<Footprint> {
+    ) -> Result<()> {
         let commits = self.base().into_iter().chain(self.head()).collect();
         let paths = sources.iter().map(|(path, _)| path.as_bstr()).collect();
         let filtered = filters::filtered(repo, &commits, &paths)?;
 
+        let has_deletion = sources.iter().any(|(_, source)| source.is_deletion());
         let mut known = std::mem::take(&mut self.described);
-        let mut working_tree = WorkingTree::new(repo, &self.root)?;
         let mut parsed = 0;
         for &(ref path, source) in sources {
-            if filtered.contains(path.as_bstr()) {
-                self.described
-                    .insert(path.clone(), Described::filtered(source));
-                continue;
-            }
-            if symbols::can_parse(&path.to_str_lossy()) {
+            let path = path.as_bstr();
+            let is_filtered = filtered.contains(path);
+            if !is_filtered && symbols::can_parse(&path.to_str_lossy()) {
                 parsed += 1;
             }
             let may_parse = parsed <= self.max_parsed_files;
             let current = known
                 .remove(path)
-                .filter(|_| !self.names.wants(path.as_bstr(), may_parse))
-                .filter(|known| known.source == source && !known.is_filtered);
-            let described = match current {
-                Some(described) => described,
-                None => {
+                .filter(|_| !self.names.wants(path, may_parse))
+                .filter(|known| known.source == source && known.is_filtered == is_filtered)
+                .filter(|known| known.file.edits != Edits::Unread || !has_deletion);
+            if let Some(current) = current {
+                self.described.insert(path.into(), current);
+                continue;
+            }
+            let before = self.version_at_base(repo, path);
+            let (file, taking) = if is_filtered {
+                // Nothing may be read from a filtered file.
+                let after = source.look(working_tree, path);
+                let file = source.file(path, &before, &after, Edits::Untold);
+                (file, Taking::default())
+            } else {
+                let max_bytes = if self.status.is_untracked(path) && !has_deletion {
+                    MAX_UNTRACKED_BYTES
+                } else {
+                    odb::MAX_FILE_BYTES
+                };
+                let before = before.with_content(repo);
+                let after = source.read(repo, working_tree, path, max_bytes);
+                self.names.update(path, &before, &after, may_parse);
+                let file = source.file(path, &before, &after, describe::edits(&before, &after));
+                (
+                    file,
+                    Taking::read(repo, &path.to_str_lossy(), &before, &after),
+                )
+            };
+            let described = Described {
+                source,
+                is_filtered,
+                file,
+                taking,
+            };
+            self.described.insert(path.into(), described);
+        }
+        Ok(())
+    }
+
+    /// Puts the described files, with their renames, together with the rest of `sources`.
+    fn work(
+        &mut self,
+        repo: &Repository,
+        working_tree: &mut WorkingTree,
+        sources: Vec<(BString, ContentSource)>,
+    ) -> Work {
+        let (filtered, readable): (Vec<_>, Vec<_>) = self
+            .described
+            .iter()
+            .partition(|(_, file)| file.is_filtered);
+        let named = |file: &File| (file.path.clone(), file.clone());
+        let mut files: BTreeMap<_, _> = readable.iter().map(|(_, it)| named(&it.file)).collect();
+        let has_followed_all = self.moves.follow(&mut files, |file| {
+            let version = Version::unread(file.after.or(file.before).and_then(Entry::of));
+            let version = version.with_content(repo);
+            if version.content.is_some() || file.is_deleted() {
+                return version;
+            }
+            working_tree.read(file.path.as_str().into(), odb::MAX_FILE_BYTES)
+        });
+        let may_hide_rename = filtered.iter().any(|(_, it)| it.file.is_deleted())
+            && filtered.iter().any(|(_, it)| it.file.is_added());
+        files.extend(filtered.iter().map(|(_, it)| named(&it.file)));
+
+        let mut known = std::mem::take(&mut self.unlisted);
+        for (path, source) in sources {
+            if self.described.contains_key(&path) {
+                continue;
+            }
+            let file = match known.remove(&path) {
+                Some((known, file)) if known == source => file,
+                _ => {
                     let before = self.version_at_base(repo, path.as_bstr());
-                    let after = source.read(repo, &mut working_tree, path.as_bstr());
-                    self.names
-                        .update(path.as_bstr(), &before, &after, may_parse);
-                    Described::new(repo, path.as_bstr(), source, &before, &after)
+                    let after = source.look(working_tree, path.as_bstr());
+                    source.file(path.as_bstr(), &before, &after, Edits::Unread)
                 }
             };
-            self.described.insert(path.clone(), described);
+            files.insert(file.path.clone(), file.clone());
+            self.unlisted.insert(path, (source, file));
         }
-
-        let mut deleted = Blobs::new();
-        let mut added = Blobs::new();
-        for (path, Described { change, blob, .. }) in &self.described {
-            let blobs = if *change == Some(Change::Deleted) {
-                &mut deleted
-            } else {
-                &mut added
-            };
-            if let Some(blob) = blob
-                && let Ok(path) = path.to_str()
-            {
-                blobs.insert(path.to_owned(), *blob);
-            }
+        files.retain(|_, file| file.before.is_some() || file.after.is_some());
+        let trunk = self.position.target.as_ref().map(|target| target.tip);
+        let pushed = self.position.commits.and_then(|commits| commits.pushed);
+        Work {
+            base: self.base().map(wire_id),
+            tips: Tips {
+                head: self.head().map(wire_id),
+                trunk: trunk.map(wire_id),
+            },
+            pushed: pushed.map(wire_id),
+            root: Some(self.root.clone()),
+            files,
+            has_all_renames: has_followed_all && !may_hide_rename,
         }
-        let mut moved = self.moves.find(repo, &deleted, &added, |path| {
-            self.described[BStr::new(path)]
-                .source
-                .read(repo, &mut working_tree, path.into())
-        });
+    }
 
+    /// The described files of `work`, as a record tells them.
+    fn footprint(&mut self, repo: &Repository, work: &Work, left_out: u32) -> Footprint {
         let dated = self
             .described
             .iter()
@@ -531,26 +589,19 @@ impl Scanner {
                     .chain(self.dates.since(path.as_bstr()))
                     .map(Fact::Taken),
             );
-            let path = path.to_string();
-            let Some(change) = moved.remove(&path).or_else(|| described.change.clone()) else {
+            let Some(file) = work.files.get(&described.file.path) else {
                 continue;
             };
-            files.push(ChangedFile {
-                path: path.into(),
-                committed: matches!(described.source, ContentSource::Committed(_)),
-                change,
+            let mut told = ChangedFile {
                 symbols,
-            });
+                ..file.told()
+            };
+            if described.is_filtered {
+                told.change = Change::Unknown;
+            }
+            files.push(told);
         }
         let total = left_out.saturating_add(files.len() as u32);
-        let trunk = self.position.target.as_ref().map(|target| target.tip);
-        Ok(Footprint::new(
-            Tips {
-                head: self.head().map(wire_id),
-                trunk: trunk.map(wire_id),
-            },
-            files,
-            total,
-        ))
+        Footprint::new(work.tips, files, total)
     }
 }

@@ -25,7 +25,7 @@ impl Taking {
     /// Neither a generated file nor one with a secret's name is parsed.
     pub fn read(repo: &Repository, path: &str, before: &Version, after: &Version) -> Self {
         let is_generated = || {
-            let marked = Attributes::read(repo).and_then(|mut rules| rules.kind(repo, path));
+            let marked = Attributes::read(repo).and_then(|mut rules| rules.of(repo, path).kind);
             marked.unwrap_or(Kind::by_name(path)) == Kind::Generated
         };
         let mut taken = Vec::new();
@@ -36,7 +36,7 @@ impl Taking {
         {
             taken = numbers::taken(path, old, new);
         }
-        let is_new = matches!(before, Version::Absent);
+        let is_new = before.mode.is_none();
         Self {
             needs_date: numbers::needs_date(path, is_new, &taken),
             taken,

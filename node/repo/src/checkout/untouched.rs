@@ -16,9 +16,8 @@ use gix::index::{Entry, State};
 use sha2::{Digest, Sha256};
 
 use super::filters;
+use crate::git::diff::LFS_POINTER_START;
 use crate::git::odb;
-
-const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 
 /// A file whose size and mode agree with its entry in the index.
 struct Candidate<'a> {

@@ -1,20 +1,24 @@
-//! Compares footprints with the help of one checkout's objects and working files.
+//! Compares work with the help of one checkout's objects and working files.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use presence_proto::footprint::{Change, ChangedFile, Definition, Footprint, ObjectId, Tips};
+use presence_proto::text::RepoPath;
 use sha2::{Digest as _, Sha256};
 
 use super::clash::Clash;
-use super::history::{Answers, CachedHistory, Objects};
+use super::history::{Answers, History};
 use super::locate::{Locator, Places, WorkingFiles, joined};
-use super::overlap::Overlap;
-use super::quiet::{Attributes, Kind};
-use crate::compare::footprints::FootprintOverlap;
-use crate::compare::{Level, footprints};
+use super::merge::{self, Conflict, Meeting, Outcome};
+use super::objects::Objects;
+use super::overlap::{Level, Overlap};
+use super::quiet::Kind;
+use super::work::Work;
+use super::{bases, clashes, landed};
 use crate::git::diff::Lines;
-use crate::git::{local, odb};
-use crate::paths::is_inside;
 
 /// Each clash that is located costs a pass over the file.
 const MAX_LOCATED_CLASHES: usize = 16;
@@ -52,25 +56,9 @@ impl Comparer {
             places: &mut self.places,
             objects: Objects::new(&self.root, self.fetched.as_deref()),
             reading: WorkingFiles::default(),
-            attributes: None,
+            missed: false,
         }
     }
-}
-
-/// Whether someone is at work on the other side.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Liveness {
-    Live,
-    /// Nobody is at work there. Only clashes and conflicts are reported, the latter at the level
-    /// `lines`.
-    Parked,
-}
-
-pub struct Comparison {
-    /// The overlaps in order of path, not yet [annotated](Lookup::annotate).
-    pub overlaps: Vec<Overlap>,
-    /// An object was not here. Once a fetch brings it, the result may differ.
-    pub missed_objects: bool,
 }
 
 /// Where another side's unmerged changes to a file fall in our working file.
@@ -89,67 +77,110 @@ pub struct Lookup<'a> {
     places: &'a mut Places,
     objects: Objects<'a>,
     reading: WorkingFiles,
-    attributes: Option<Attributes>,
+    missed: bool,
 }
 
 impl Lookup<'_> {
-    /// Finds the overlaps of two footprints. The disk is read only if they share a path or a name.
-    pub fn compare(
-        &mut self,
-        ours: &Footprint,
-        theirs: &Footprint,
-        liveness: Liveness,
-    ) -> Comparison {
-        let mut history = CachedHistory::new(self.answers, &self.objects);
-        let overlaps = match liveness {
-            Liveness::Live => footprints::overlaps(ours, theirs, &mut history),
-            Liveness::Parked => footprints::conflicts(ours, theirs, &mut history),
-        };
-        let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
-        let overlaps = overlaps
-            .iter()
-            .map(|overlap| with_lines(overlap, &mut locator))
-            .collect();
-        Comparison {
-            overlaps,
-            missed_objects: history.missed,
+    /// What git would make of any two sides. They must call each file by the same name, so sides
+    /// with different bases are first [aligned](Self::aligned) with one commit.
+    pub fn merge(&mut self, ours: &Work, theirs: &Work) -> Vec<Meeting> {
+        self.with_history(|history| merge::merge(ours, theirs, history))
+    }
+
+    /// The work that leads from one commit to another, or `None` if an object is missing.
+    pub fn changes(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<Work>> {
+        self.with_history(|history| history.changes(from, to))
+    }
+
+    /// The same files as `work` has, counted from `commit`. Returns `None` if an object is missing.
+    pub fn since<'w>(&mut self, work: &'w Work, commit: ObjectId) -> Option<Cow<'w, Work>> {
+        self.with_history(|history| bases::since(work, commit, history))
+    }
+
+    /// Files the changes of `work` under the names that `commit` has for them.
+    pub fn aligned<'w>(&mut self, work: &'w Work, commit: ObjectId) -> Cow<'w, Work> {
+        self.with_history(|history| bases::aligned(Cow::Borrowed(work), commit, history))
+    }
+
+    /// [Merges](Self::merge) this checkout's work with a side's, and finds the lines in our working
+    /// files. The overlaps are in order of path, and not yet [annotated](Self::annotate).
+    pub fn compare(&mut self, ours: &Work, theirs: &Work) -> Vec<Overlap> {
+        let meetings = self.merge(ours, theirs).into_iter();
+        meetings.map(|meeting| self.overlap(meeting)).collect()
+    }
+
+    /// [Compares](Self::compare) with another checkout, and leaves out the work that both have. For
+    /// a branch, that is done when its work is attributed.
+    pub fn compare_checkouts(&mut self, ours: &Work, theirs: &Work) -> Vec<Overlap> {
+        let meetings = self.with_history(|history| {
+            let [our_part, their_part] = bases::in_common_terms(ours, theirs, history);
+            let mut meetings = merge::merge(&our_part, &their_part, history);
+            meetings.retain(|meeting| !landed::is_settled(meeting, ours, theirs, history));
+            meetings
+        });
+        let mut overlaps = Vec::new();
+        for meeting in meetings {
+            let their_file = theirs.files.get(&meeting.their_path);
+            overlaps.push(Overlap {
+                their_version: their_file.map_or(0, |file| version_of(&file.told().change)),
+                ..self.overlap(meeting)
+            });
         }
+        overlaps
+    }
+
+    /// Finds the changes that break each other, as one overlap at the level `symbol` for each of our
+    /// files. The disk is read only if the footprints share a name.
+    pub fn clashes(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Overlap> {
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for found in self.with_history(|history| clashes::find(ours, theirs, history)) {
+            by_path.entry(&found.ours.path).or_default().push(found);
+        }
+        by_path.retain(|path, _| self.kind(path) != Kind::Union);
+        let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
+        let mut overlaps = Vec::new();
+        for (path, found) in by_path {
+            let our_file = found[0].ours;
+            let their_version = version_of(&found[0].theirs.change);
+            let clashes: Vec<_> = found.into_iter().map(|found| found.clash).collect();
+            overlaps.push(Overlap {
+                lines: lines_of_clashes(our_file, &clashes, &mut locator),
+                clashes,
+                their_version,
+                ..Overlap::new(Level::Symbol, path.clone())
+            });
+        }
+        overlaps
+    }
+
+    /// Whether an object was missing since this was last asked. Once a fetch brings it, a result may
+    /// differ.
+    pub fn take_missed(&mut self) -> bool {
+        std::mem::take(&mut self.missed)
     }
 
     /// Finds their changes to `path` in our working file, whether or not we have changed that file.
-    pub fn changed_lines(
-        &mut self,
-        ours: &Footprint,
-        theirs: &Footprint,
-        path: &str,
-    ) -> ChangedLines {
-        let Some(file) = theirs.file(path) else {
+    pub fn changed_lines(&mut self, ours: &Work, theirs: &Work, path: &RepoPath) -> ChangedLines {
+        let Some(file) = theirs.files.get(path) else {
             return ChangedLines::Nowhere;
         };
-        let tips = if ours.is_empty() {
-            tips_of_clean(self.objects.root)
-        } else {
-            ours.tips()
-        };
-        let is_ours_too = ours
-            .file(path)
-            .is_some_and(|ours| ours.change == file.change && ours.change != Change::Unknown);
-        let history = &mut CachedHistory::new(self.answers, &self.objects);
-        if is_ours_too || footprints::has_change(tips, file, theirs, history) {
+        let told = file.told();
+        let our_change = ours.files.get(path).map(|ours| ours.told().change);
+        let is_ours_too =
+            told.change != Change::Unknown && our_change.as_ref() == Some(&told.change);
+        let history = &mut History::new(self.answers, &self.objects);
+        if is_ours_too || landed::has_change(ours.tips, &told, theirs.tips.head, history) {
             return ChangedLines::Nowhere;
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
-        match &file.change {
-            Change::Edited { base, hunks } => match locator.hunks(&file.path, *base, hunks) {
-                Some(lines) if lines.is_empty() => ChangedLines::Nowhere,
-                Some(lines) => ChangedLines::At(lines),
-                None => ChangedLines::Unknown,
-            },
-            Change::Added(digest) | Change::Replaced(digest)
-                if locator.holds(&file.path, *digest) =>
-            {
-                ChangedLines::Nowhere
-            }
+        let digest = file.after.and_then(|item| item.id.digest());
+        if digest.is_some_and(|digest| locator.holds(path, digest)) {
+            return ChangedLines::Nowhere;
+        }
+        let ranges = history.ranges_of(theirs, file);
+        match ranges.and_then(|ranges| locator.hunks(path, ranges.base, &ranges.hunks)) {
+            Some(lines) if !lines.is_empty() => ChangedLines::At(lines),
+            Some(_) if !file.is_deleted() => ChangedLines::Nowhere,
             _ => ChangedLines::Unknown,
         }
     }
@@ -160,23 +191,16 @@ impl Lookup<'_> {
             head: None,
             trunk: Some(trunk),
         };
-        let history = &mut CachedHistory::new(self.answers, &self.objects);
+        let history = &mut History::new(self.answers, &self.objects);
         theirs
             .file(path)
-            .is_some_and(|file| footprints::has_change(tips, file, theirs, history))
+            .is_some_and(|file| landed::has_change(tips, file, theirs.tips().head, history))
     }
 
-    /// Fills in `within` and `is_quiet`, and lowers a `merge=union` file to the level `file`.
+    /// Fills in `within` and `is_quiet`.
     pub fn annotate(&mut self, overlaps: &mut [Overlap]) {
         for overlap in &mut *overlaps {
-            let kind = self.kind(&overlap.path);
-            overlap.is_quiet = kind != Kind::Ordinary;
-            if kind == Kind::Union {
-                overlap.level = Level::File;
-                overlap.lines.clear();
-                overlap.clashes.clear();
-                overlap.conflicts = false;
-            }
+            overlap.is_quiet = self.is_quiet(&overlap.path);
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
         for overlap in overlaps {
@@ -188,59 +212,53 @@ impl Lookup<'_> {
     }
 
     /// Whether the file is marked `merge=union` or `linguist-generated`, or is a well-known lock file.
-    pub fn is_quiet(&mut self, path: &str) -> bool {
+    pub fn is_quiet(&self, path: &str) -> bool {
         self.kind(path) != Kind::Ordinary
     }
 
-    fn kind(&mut self, path: &str) -> Kind {
-        if let Some(repo) = self.objects.repo()
-            && is_inside(path)
-        {
-            if self.attributes.is_none() {
-                self.attributes = Attributes::read(repo);
-            }
-            if let Some(attributes) = &mut self.attributes
-                && let Some(kind) = attributes.kind(repo, path)
-            {
-                return kind;
-            }
-        }
-        Kind::by_name(path)
+    fn kind(&self, path: &str) -> Kind {
+        let marked = self.objects.marks(path).kind;
+        marked.unwrap_or_else(|| Kind::by_name(path))
     }
-}
 
-/// Completes an overlap of two footprints with its lines in our working file.
-fn with_lines(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
-    let FootprintOverlap {
-        level,
-        ours,
-        theirs,
-        clashes,
-        conflicts,
-        ..
-    } = overlap;
-    let lines = match (clashes.is_empty(), &ours.change, &theirs.change) {
-        (false, ..) => Some(lines_of_clashes(ours, clashes, locator)),
-        _ if *level == Level::File => None,
-        (_, Change::Edited { .. }, Change::Edited { base, .. }) => {
-            locator.hunks(&ours.path, *base, &overlap.hunks)
+    fn with_history<T>(&mut self, ask: impl FnOnce(&mut History) -> T) -> T {
+        let mut history = History::new(self.answers, &self.objects);
+        let answer = ask(&mut history);
+        self.missed |= history.missed;
+        answer
+    }
+
+    /// Completes a meeting with its lines in our working file.
+    fn overlap(&mut self, meeting: Meeting) -> Overlap {
+        let Meeting {
+            our_path,
+            their_path,
+            outcome,
+        } = meeting;
+        let level = if outcome.is_conflict() {
+            Level::Lines
+        } else {
+            Level::File
+        };
+        let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
+        let lines = match &outcome {
+            Outcome::Conflict(Conflict::Lines(ranges)) => {
+                locator.hunks(&our_path, ranges.base, &ranges.hunks)
+            }
+            Outcome::Conflict(Conflict::Added) => locator.whole_file(&our_path),
+            _ => None,
+        };
+        // A conflict in a quiet file would not count, so neither does a doubt about one.
+        let doubt = match outcome {
+            Outcome::Unknown(doubt) if !self.is_quiet(&our_path) => Some(doubt),
+            _ => None,
+        };
+        Overlap {
+            lines: lines.unwrap_or_default(),
+            their_name: Some(their_path).filter(|path| *path != our_path),
+            doubt,
+            ..Overlap::new(level, our_path)
         }
-        (_, Change::Added(_), Change::Added(_)) => locator.whole_file(&ours.path),
-        _ => None,
-    };
-    let is_renamed = clashes.is_empty() && theirs.path != ours.path;
-    let their_name = if is_renamed {
-        Some(theirs.path.clone())
-    } else {
-        None
-    };
-    Overlap {
-        lines: lines.unwrap_or_default(),
-        their_name,
-        clashes: clashes.clone(),
-        conflicts: *conflicts,
-        their_version: version_of(&theirs.change),
-        ..Overlap::new(*level, ours.path.clone())
     }
 }
 
@@ -267,15 +285,4 @@ fn lines_of_clashes(ours: &ChangedFile, clashes: &[Clash], locator: &mut Locator
 pub fn version_of(change: &Change) -> u64 {
     let hash = Sha256::digest(postcard::to_stdvec(change).unwrap_or_default());
     u64::from_be_bytes(std::array::from_fn(|at| hash[at]))
-}
-
-/// Asks git for a clean checkout's head, since an empty footprint names no commit.
-fn tips_of_clean(root: &Path) -> Tips {
-    let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])
-        .ok()
-        .flatten();
-    Tips {
-        head: head.and_then(|id| id.parse().ok()).map(odb::wire_id),
-        trunk: None,
-    }
 }

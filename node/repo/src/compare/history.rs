@@ -1,60 +1,64 @@
 //! Answers a comparison's questions from one repository's objects, and remembers the answers.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::path::Path;
 use std::sync::Arc;
 
-use gix::Repository;
-use gix::revision::walk::Sorting;
-use gix::traverse::commit::simple::CommitTimeOrder;
 use presence_proto::footprint::{ObjectId, Tips};
 use presence_proto::text::RepoPath;
 
-use crate::compare::footprints::{Entry, History};
+use super::merge::Doubt;
+use super::objects::Objects;
+use super::renames::Renames;
+use super::work::{File, Item, Work};
 use crate::git::diff::Edit;
 use crate::git::{diff, odb};
 use crate::symbols::{Catalog, Suspect, confirm};
 
 /// Each cache has room for ten questions about each of 200 machines, in well under a megabyte.
 const MAX_ANSWERS: usize = 2048;
-/// A test of ancestry reads this many commits. Work merged earlier is still recognised by its
-/// content.
-const MAX_COMMITS_WALKED: usize = 500;
-/// Two versions that differ in more places are not worth keeping in memory to map ranges through.
-pub const MAX_EDITS: usize = 512;
+/// The changes between two commits can be many, so few such lists are kept.
+const MAX_LISTS: usize = 16;
+
+/// The edits between two blobs, which are `None` if one of them is not text.
+type Diff = Option<Arc<[Edit]>>;
 
 #[derive(Default)]
 pub struct Answers {
-    edits: Cache<(ObjectId, ObjectId), Arc<[Edit]>>,
+    diffs: Cache<(ObjectId, ObjectId), Result<Diff, Doubt>>,
     ancestry: Cache<(ObjectId, ObjectId), bool>,
     ancestors: Cache<(ObjectId, ObjectId), Option<ObjectId>>,
-    entries: Cache<(ObjectId, RepoPath), Entry>,
+    entries: Cache<(ObjectId, RepoPath), Option<Item>>,
+    changes: Cache<(ObjectId, ObjectId), Arc<Work>, MAX_LISTS>,
+    deleted: Cache<(ObjectId, ObjectId), Arc<[RepoPath]>>,
+    folders: Cache<(ObjectId, String, usize), bool>,
+    pub(super) renames: Cache<u64, Arc<Renames>>,
     suspects: Cache<(ObjectId, u64), Option<bool>>,
 }
 
 impl Answers {
     pub fn forget_missing(&mut self) {
-        self.edits.forget_missing();
+        self.diffs.forget_missing();
         self.ancestry.forget_missing();
         self.ancestors.forget_missing();
         self.entries.forget_missing();
+        self.changes.forget_missing();
+        self.folders.forget_missing();
         self.suspects.forget_missing();
     }
 }
 
-/// The [`History`] of one comparison, which reads the repository when no answer is cached.
-pub struct CachedHistory<'a> {
-    answers: &'a mut Answers,
-    objects: &'a Objects<'a>,
+/// The reader's repository during one comparison. It may lack any object that a peer names.
+pub struct History<'a> {
+    pub(super) answers: &'a mut Answers,
+    pub(super) objects: &'a Objects<'a>,
     /// The catalog that was needed last, with its commit and the file that it was built around.
     catalog: Option<((ObjectId, RepoPath), Catalog<'a>)>,
     /// An object was not here.
     pub missed: bool,
 }
 
-impl<'a> CachedHistory<'a> {
+impl<'a> History<'a> {
     pub fn new(answers: &'a mut Answers, objects: &'a Objects<'a>) -> Self {
         Self {
             answers,
@@ -89,21 +93,38 @@ impl<'a> CachedHistory<'a> {
         self.missed |= answer.is_none();
         answer
     }
-}
 
-impl History for CachedHistory<'_> {
-    fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>> {
-        let edits = self.answers.edits.get((from, to), || {
-            let edits = diff::edits(&self.objects.text(from)?, &self.objects.text(to)?);
-            if edits.len() > MAX_EDITS {
-                return None;
-            }
-            Some(edits.into())
-        });
-        self.note(edits)
+    /// Diffs two blobs, in order of position. Returns `None` unless both are here and are text.
+    pub fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>> {
+        if from == to {
+            return Some([].into());
+        }
+        self.diff(from, to, None).ok()?
     }
 
-    fn contains(&mut self, tip: ObjectId, commit: ObjectId) -> bool {
+    /// If the blobs are versions of a file in a checkout, `place` says where else to look for them.
+    pub(super) fn diff(
+        &mut self,
+        from: ObjectId,
+        to: ObjectId,
+        place: Option<(&Work, &RepoPath)>,
+    ) -> Result<Diff, Doubt> {
+        let read = || {
+            let old = self.objects.blob(from, place)?;
+            let new = self.objects.blob(to, place)?;
+            if diff::is_text(&old) && diff::is_text(&new) {
+                Ok(Some(diff::edits(&old, &new).into()))
+            } else {
+                Ok(None)
+            }
+        };
+        let unless_missing = || Some(read()).filter(|diff| *diff != Err(Doubt::Missing));
+        let diff = self.answers.diffs.get((from, to), unless_missing);
+        self.note(diff).unwrap_or(Err(Doubt::Missing))
+    }
+
+    /// Whether `commit` is known to be `tip` or one of its ancestors.
+    pub fn contains(&mut self, tip: ObjectId, commit: ObjectId) -> bool {
         let contains = self
             .answers
             .ancestry
@@ -111,16 +132,59 @@ impl History for CachedHistory<'_> {
         self.note(contains).unwrap_or(false)
     }
 
-    fn entry(&mut self, commit: ObjectId, path: &RepoPath) -> Option<Entry> {
+    /// What `commit` has at `path`, or `None` if the commit is not here.
+    pub fn entry(&mut self, commit: ObjectId, path: &RepoPath) -> Option<Option<Item>> {
         let entry = self.answers.entries.get((commit, path.clone()), || {
             let commit = self.objects.commit(commit)?;
             let entry = odb::entry(commit.repo(), commit.id, path.as_str().into()).ok()?;
-            Some(entry.map_or(Entry::Absent, |entry| Entry::Object(odb::wire_id(entry.id))))
+            Some(entry.map(Item::from))
         });
         self.note(entry)
     }
 
-    fn common_ancestor(&mut self, one: ObjectId, other: ObjectId) -> Option<ObjectId> {
+    /// The work that leads from one commit to another.
+    pub fn changes(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<Work>> {
+        let changes = self.answers.changes.get((from, to), || {
+            let from = self.objects.commit(from)?;
+            let to = self.objects.commit(to)?;
+            let mut files = Vec::new();
+            for (path, [before, after]) in odb::deltas(from.repo(), from.id, to.id).ok()? {
+                let path = RepoPath::from(path.to_string());
+                files.push((path.clone(), File::committed(path, before, after)));
+            }
+            Some(Arc::new(Work::of_commits(from.id, to.id, files)))
+        });
+        self.note(changes)
+    }
+
+    /// The paths that `from` has and `to` lacks.
+    pub(super) fn deleted(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[RepoPath]>> {
+        if let Some(known) = self.answers.deleted.known(&(from, to)) {
+            return Some(known);
+        }
+        let changes = self.changes(from, to)?;
+        let deleted = changes.files.values().filter(|file| file.is_deleted());
+        let list = || Some(deleted.map(|file| file.path.clone()).collect());
+        self.answers.deleted.get((from, to), list)
+    }
+
+    /// Whether `commit` has more than `count` files in `folder`, at any depth.
+    pub(super) fn has_more_files(
+        &mut self,
+        commit: ObjectId,
+        folder: &str,
+        count: usize,
+    ) -> Option<bool> {
+        let ask = || self.objects.has_more_files(commit, folder, count);
+        let has_more = self
+            .answers
+            .folders
+            .get((commit, folder.into(), count), ask);
+        self.note(has_more)
+    }
+
+    /// The merge base of two commits, if it is known.
+    pub fn common_ancestor(&mut self, one: ObjectId, other: ObjectId) -> Option<ObjectId> {
         let found = self
             .answers
             .ancestors
@@ -128,7 +192,9 @@ impl History for CachedHistory<'_> {
         self.note(found).flatten()
     }
 
-    fn confirms(&mut self, suspect: &Suspect, tips: Tips) -> bool {
+    /// Whether the suspect's use really refers to its definition. The reader's own work is at
+    /// `tips`.
+    pub fn confirms(&mut self, suspect: &Suspect, tips: Tips) -> bool {
         if confirm::is_spared(suspect) {
             return false;
         }
@@ -141,97 +207,23 @@ impl History for CachedHistory<'_> {
     }
 }
 
-/// A checkout's repository. It is opened on first use and closed after one series of comparisons,
-/// so that an idle daemon maps no packs.
-pub struct Objects<'a> {
-    pub root: &'a Path,
-    repo: OnceCell<Option<Repository>>,
-    /// A repository with the checkout's objects and more.
-    fetched: (Option<&'a Path>, OnceCell<Option<Repository>>),
-}
-
-impl<'a> Objects<'a> {
-    pub fn new(root: &'a Path, fetched: Option<&'a Path>) -> Self {
-        Self {
-            root,
-            repo: OnceCell::new(),
-            fetched: (fetched, OnceCell::new()),
-        }
-    }
-
-    pub fn repo(&self) -> Option<&Repository> {
-        let open = || {
-            let mut repo = odb::open(self.root).ok()?;
-            odb::disable_filters(&mut repo).ok()?;
-            Some(repo)
-        };
-        self.repo.get_or_init(open).as_ref()
-    }
-
-    /// Picks the repository to read `id` from. Returns `None` if it uses another hash function.
-    fn locate(&self, id: ObjectId) -> Option<(&Repository, gix::ObjectId)> {
-        let (path, fetched) = &self.fetched;
-        let repo = fetched
-            .get_or_init(|| odb::open((*path)?).ok())
-            .as_ref()
-            .or_else(|| self.repo())?;
-        let id = gix::ObjectId::try_from(id.as_bytes()).ok()?;
-        (id.kind() == repo.object_hash()).then_some((repo, id))
-    }
-
-    /// A peer chose the id, so its kind is checked before anything large is loaded.
-    fn commit(&self, id: ObjectId) -> Option<gix::Commit<'_>> {
-        let (repo, id) = self.locate(id)?;
-        repo.try_find_header(id)
-            .ok()?
-            .filter(|header| header.kind().is_commit())?;
-        repo.find_commit(id).ok()
-    }
-
-    pub fn text(&self, id: ObjectId) -> Option<Vec<u8>> {
-        let (repo, id) = self.locate(id)?;
-        odb::blob(repo, id).filter(|content| diff::is_text(content))
-    }
-
-    fn contains(&self, tip: ObjectId, commit: ObjectId) -> Option<bool> {
-        let (tip, commit) = (self.commit(tip)?, self.commit(commit)?);
-        let seconds = commit.time().ok()?.seconds;
-        let not_older = Sorting::ByCommitTimeCutoff {
-            order: CommitTimeOrder::NewestFirst,
-            seconds,
-        };
-        let walk = tip.ancestors().sorting(not_older).all().ok()?;
-        Some(
-            walk.take(MAX_COMMITS_WALKED)
-                .flatten()
-                .any(|ancestor| ancestor.id == commit.id),
-        )
-    }
-
-    /// Returns `None` if a commit is missing, and `Some(None)` if the histories are unrelated.
-    fn common_ancestor(&self, one: ObjectId, other: ObjectId) -> Option<Option<ObjectId>> {
-        let (one, other) = (self.commit(one)?, self.commit(other)?);
-        let bases = one
-            .repo()
-            .merge_bases_many(one.id, &[other.id])
-            .unwrap_or_default();
-        Some(bases.first().map(|id| odb::wire_id(id.detach())))
-    }
-}
-
 /// A cache of answers, which stay true since objects never change. `None` records that an object
 /// was missing.
-pub struct Cache<K, V>(HashMap<K, Option<V>>);
+pub struct Cache<K, V, const MAX: usize = MAX_ANSWERS>(HashMap<K, Option<V>>);
 
-impl<K, V> Default for Cache<K, V> {
+impl<K, V, const MAX: usize> Default for Cache<K, V, MAX> {
     fn default() -> Self {
         Self(HashMap::new())
     }
 }
 
-impl<K: Eq + Hash, V: Clone> Cache<K, V> {
+impl<K: Eq + Hash, V: Clone, const MAX: usize> Cache<K, V, MAX> {
+    pub fn known(&self, question: &K) -> Option<V> {
+        self.0.get(question)?.clone()
+    }
+
     pub fn get(&mut self, question: K, ask: impl FnOnce() -> Option<V>) -> Option<V> {
-        if self.0.len() >= MAX_ANSWERS && !self.0.contains_key(&question) {
+        if self.0.len() >= MAX && !self.0.contains_key(&question) {
             // A random half is dropped, so that a round of more questions than fit still has many
             // hits.
             let mut keep = false;

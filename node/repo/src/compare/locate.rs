@@ -8,9 +8,10 @@ use gix::bstr::ByteSlice;
 use presence_proto::footprint::{Change, ChangedFile, Definition, Digest, Hunk, ObjectId};
 use presence_proto::text::{Name, RepoPath};
 
-use super::history::{Cache, MAX_EDITS, Objects};
-use crate::checkout::describe::{Version, WorkingTree};
-use crate::compare::footprints;
+use super::history::Cache;
+use super::merge::lines::{carry, without};
+use super::objects::Objects;
+use crate::checkout::describe::WorkingTree;
 use crate::git::diff::{Edit, Lines};
 use crate::git::{diff, odb};
 use crate::paths::is_inside;
@@ -77,9 +78,8 @@ impl<'a> Locator<'a> {
     pub fn hunks(&mut self, path: &RepoPath, base: ObjectId, hunks: &[Hunk]) -> Option<Vec<Lines>> {
         let text = self.read(path)?;
         let edits = self.edits(base, &text)?;
-        Some(joined(
-            footprints::place(hunks, &edits).map(|hunk| lines_of(hunk, text.lines)),
-        ))
+        let places = carry(&without(hunks, &edits), &edits).into_iter();
+        Some(joined(places.map(|hunk| lines_of(hunk, text.lines))))
     }
 
     pub fn whole_file(&mut self, path: &RepoPath) -> Option<Vec<Lines>> {
@@ -111,13 +111,13 @@ impl<'a> Locator<'a> {
         let Change::Edited { base, .. } = &file.change else {
             return None;
         };
-        let line = line_in(self.spans(&file.path, *base, || objects.text(*base))?)?;
+        let line = line_in(self.spans(&file.path, *base, || objects.blob(*base, None).ok())?)?;
         let edits = self.edits(*base, &text)?;
         let hunk = edits
             .iter()
             .map(|edit| edit.hunk)
             .find(|hunk| hunk.start < line && line <= hunk.end())?;
-        Some(vec![lines_of(footprints::carry(&hunk, &edits), text.lines)])
+        Some(vec![lines_of(carry(&[hunk], &edits)[0], text.lines)])
     }
 
     /// The lines that our change adds and that have the word `name`.
@@ -126,10 +126,9 @@ impl<'a> Locator<'a> {
         let added = match &file.change {
             Change::Edited { base, .. } => {
                 let edits = self.edits(*base, &text)?;
-                edits
-                    .iter()
-                    .map(|edit| lines_of(footprints::carry(&edit.hunk, &edits), text.lines))
-                    .collect()
+                let hunks: Vec<_> = edits.iter().map(|edit| edit.hunk).collect();
+                let places = carry(&hunks, &edits).into_iter();
+                places.map(|hunk| lines_of(hunk, text.lines)).collect()
             }
             _ => vec![[1, text.lines]],
         };
@@ -169,11 +168,8 @@ impl<'a> Locator<'a> {
 
     fn edits(&mut self, base: ObjectId, text: &Text) -> Option<Arc<[Edit]>> {
         self.places.edits.get((base, text.id), || {
-            let edits = diff::edits(&self.objects.text(base)?, &text.content);
-            if edits.len() > MAX_EDITS {
-                return None;
-            }
-            Some(edits.into())
+            let old = self.objects.blob(base, None).ok()?;
+            Some(diff::edits(&old, &text.content).into())
         })
     }
 
@@ -211,17 +207,15 @@ impl<'a> Locator<'a> {
             return None;
         }
         let working_tree = self.working_tree.as_mut()?;
-        let text = match working_tree.read(path.as_str().into()) {
-            Version::Text { id, content } => {
-                self.reading.held_bytes += content.len();
-                Some(Rc::new(Text {
-                    id: odb::wire_id(id),
-                    lines: content.lines().count() as u32,
-                    content,
-                }))
-            }
-            _ => None,
-        };
+        let version = working_tree.read(path.as_str().into(), odb::MAX_FILE_BYTES);
+        let text = version.id.zip(version.text()).map(|(id, content)| {
+            self.reading.held_bytes += content.len();
+            Rc::new(Text {
+                id: odb::wire_id(id),
+                lines: content.lines().count() as u32,
+                content: content.to_vec(),
+            })
+        });
         self.reading.files.insert(path.clone(), text.clone());
         text
     }
@@ -229,7 +223,7 @@ impl<'a> Locator<'a> {
 
 /// The lines that a hunk covers, counted from 1. An empty hunk is shown as the line that follows
 /// it, or as the last line at the end of the file.
-pub fn lines_of(hunk: Hunk, line_count: u32) -> Lines {
+fn lines_of(hunk: Hunk, line_count: u32) -> Lines {
     let first = hunk.start.saturating_add(1);
     [first, hunk.end().max(first)].map(|line| line.min(line_count.max(1)))
 }

@@ -43,8 +43,9 @@ pub fn is_lock_file(path: &str) -> bool {
 }
 
 /// How git merges two changes to a file. A merge driver counts as merging by lines.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Merging {
+    #[default]
     Lines,
     Union,
     /// Git does not merge the file's content, as for a binary.
@@ -62,9 +63,9 @@ pub struct Attributes {
 
 /// What the attributes say of one path.
 #[derive(Clone, Copy, Default)]
-struct Marked {
-    kind: Option<Kind>,
-    merging: Option<Merging>,
+pub struct Marked {
+    pub kind: Option<Kind>,
+    pub merging: Merging,
 }
 
 impl Attributes {
@@ -81,17 +82,7 @@ impl Attributes {
         })
     }
 
-    /// How git merges `path`, or `None` if the attributes say nothing.
-    pub fn merging(&mut self, repo: &Repository, path: &str) -> Option<Merging> {
-        self.of(repo, path).merging
-    }
-
-    /// The kind of file at `path`, or `None` if the attributes say nothing.
-    pub fn kind(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
-        self.of(repo, path).kind
-    }
-
-    fn of(&mut self, repo: &Repository, path: &str) -> Marked {
+    pub fn of(&mut self, repo: &Repository, path: &str) -> Marked {
         if let Some(marked) = self.known.get(path) {
             return *marked;
         }
@@ -110,12 +101,12 @@ impl Attributes {
             match (rule.assignment.name.as_str(), rule.assignment.state) {
                 ("merge", StateRef::Value(driver)) if driver.as_bstr() == "union" => {
                     marked.kind = Some(Kind::Union);
-                    marked.merging = Some(Merging::Union);
+                    marked.merging = Merging::Union;
                 }
                 ("merge", StateRef::Value(driver)) if driver.as_bstr() == "binary" => {
-                    marked.merging = Some(Merging::Never);
+                    marked.merging = Merging::Never;
                 }
-                ("merge", StateRef::Unset) => marked.merging = Some(Merging::Never),
+                ("merge", StateRef::Unset) => marked.merging = Merging::Never,
                 ("linguist-generated", StateRef::Set) => {
                     marked.kind.get_or_insert(Kind::Generated);
                 }

@@ -4,6 +4,9 @@ use gix::diff::blob::{Algorithm, Diff, InternedInput, sources};
 use presence_proto::footprint::{Digest, Hunk};
 use sha2::{Digest as _, Sha256};
 
+/// This is how the text starts that Git LFS stores in place of a file.
+pub const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
+
 /// The first and the last line, counted from 1.
 pub type Lines = [u32; 2];
 

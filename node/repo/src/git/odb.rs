@@ -7,15 +7,16 @@ use anyhow::Result;
 use gix::bstr::{BStr, BString};
 use gix::diff::tree::{Recorder, State, recorder};
 use gix::objs::TreeRefIter;
+use gix::objs::tree::{EntryKind, EntryMode};
 use gix::open::{Permissions, permissions};
 use gix::sec::{Permission, Trust};
 use gix::{ObjectId, Repository};
-use presence_proto::footprint;
+use presence_proto::footprint::{self, Mode};
 
 use super::settings::GitSettings;
 
 /// Larger files are data or generated code, and reading them would cost more memory than the daemon has.
-pub(crate) const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
+pub(crate) const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// Callers drop the repository when done, which frees its index and unmaps its packs.
 pub fn open(root: &Path) -> Result<Repository> {
@@ -84,19 +85,19 @@ pub(crate) fn entry(repo: &Repository, commit: ObjectId, path: &BStr) -> Result<
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub id: ObjectId,
-    /// This is false for a link or a submodule.
-    pub is_file: bool,
+    pub mode: Mode,
 }
 
 impl Entry {
-    fn new(mode: gix::objs::tree::EntryMode, id: ObjectId) -> Option<Self> {
-        if mode.is_tree() {
-            return None;
-        }
-        Some(Self {
-            id,
-            is_file: mode.is_blob(),
-        })
+    fn new(mode: EntryMode, id: ObjectId) -> Option<Self> {
+        let mode = match mode.kind() {
+            EntryKind::Tree => return None,
+            EntryKind::Blob => Mode::File,
+            EntryKind::BlobExecutable => Mode::Executable,
+            EntryKind::Link => Mode::Link,
+            EntryKind::Commit => Mode::Submodule,
+        };
+        Some(Self { id, mode })
     }
 }
 
@@ -106,6 +107,16 @@ pub(crate) fn changes(
     from: ObjectId,
     to: ObjectId,
 ) -> Result<BTreeMap<BString, Option<Entry>>> {
+    let deltas = deltas(repo, from, to)?.into_iter();
+    Ok(deltas.map(|(path, [_, after])| (path, after)).collect())
+}
+
+/// The paths that differ between two commits, each with its entries in `from` and in `to`.
+pub(crate) fn deltas(
+    repo: &Repository,
+    from: ObjectId,
+    to: ObjectId,
+) -> Result<BTreeMap<BString, [Option<Entry>; 2]>> {
     let from = repo.find_commit(from)?.tree()?;
     let to = repo.find_commit(to)?.tree()?;
     let entries = |data| TreeRefIter::from_bytes(data, repo.object_hash());
@@ -118,34 +129,40 @@ pub(crate) fn changes(
         &mut recorder,
     )?;
 
-    let mut changes = BTreeMap::new();
+    // A file that takes the place of a folder has two records.
+    let mut deltas = BTreeMap::<_, [Option<Entry>; 2]>::new();
     for record in recorder.records {
-        match record {
+        let (path, before, after) = match record {
             recorder::Change::Addition {
                 entry_mode,
                 oid,
                 path,
                 ..
-            }
-            | recorder::Change::Modification {
+            } => (path, None, Entry::new(entry_mode, oid)),
+            recorder::Change::Deletion {
                 entry_mode,
                 oid,
                 path,
                 ..
-            } => {
-                if let Some(entry) = Entry::new(entry_mode, oid) {
-                    changes.insert(path, Some(entry));
-                }
-            }
-            recorder::Change::Deletion {
-                entry_mode, path, ..
-            } if !entry_mode.is_tree() => {
-                changes.entry(path).or_insert(None);
-            }
-            recorder::Change::Deletion { .. } => {}
+            } => (path, Entry::new(entry_mode, oid), None),
+            recorder::Change::Modification {
+                previous_entry_mode,
+                previous_oid,
+                entry_mode,
+                oid,
+                path,
+            } => (
+                path,
+                Entry::new(previous_entry_mode, previous_oid),
+                Entry::new(entry_mode, oid),
+            ),
+        };
+        if before != after {
+            let delta = deltas.entry(path).or_default();
+            *delta = [before.or(delta[0]), after.or(delta[1])];
         }
     }
-    Ok(changes)
+    Ok(deltas)
 }
 
 /// Converts gix's type of id to the protocol's.

@@ -19,6 +19,7 @@ mod spellings;
 mod symbols;
 #[cfg(target_os = "linux")]
 mod systems;
+mod verdicts;
 mod watching;
 
 use std::collections::BTreeMap;
@@ -33,9 +34,10 @@ use tempfile::TempDir;
 
 use crate::checkout::scan::{Scanner, Stale};
 use crate::checkout::{Options, Snapshot, folders, is_uncommitted};
-use crate::compare::overlap::Overlap;
-use crate::compare::{Comparer, Level, Liveness};
-use crate::git::{command, local, odb};
+use crate::compare::overlap::{Overlap, combine};
+use crate::compare::work::Work;
+use crate::compare::{Comparer, Level};
+use crate::git::{command, odb};
 use crate::watch::{Event, Watcher, backends};
 
 /// Only bounds a failing test.
@@ -142,7 +144,20 @@ impl Checkout {
     }
 
     fn overlaps(&self, other: &Self) -> Vec<Brief> {
-        Comparer::new(&self.0).overlaps(&self.scan().footprint, &other.scan().footprint)
+        let overlaps = self.detailed_overlaps(other).into_iter();
+        overlaps.map(Brief::of).collect()
+    }
+
+    /// Compares with what the other checkout's machine would publish.
+    fn detailed_overlaps(&self, other: &Self) -> Vec<Overlap> {
+        let ours = self.scan();
+        let theirs = other.scan();
+        let mut comparer = Comparer::new(&self.0);
+        let mut lookup = comparer.open();
+        let merged = lookup.compare_checkouts(&ours.work, &published(&theirs));
+        let mut overlaps = combine(merged, lookup.clashes(&ours.footprint, &theirs.footprint));
+        lookup.annotate(&mut overlaps);
+        overlaps
     }
 
     /// The level of the only overlap, if there is one.
@@ -169,14 +184,19 @@ impl Checkout {
     }
 }
 
+pub fn published(snapshot: &Snapshot) -> Work {
+    let shapes = snapshot.work.shapes(&snapshot.footprint);
+    Work::of_record(&snapshot.footprint, shapes.as_ref())
+}
+
 impl Comparer {
+    /// Compares two footprints that have no shapes.
     fn overlaps(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Brief> {
-        self.open()
-            .compare(ours, theirs, Liveness::Live)
-            .overlaps
-            .into_iter()
-            .map(Brief::of)
-            .collect()
+        let mut lookup = self.open();
+        let [our_work, their_work] = [ours, theirs].map(|side| Work::of_record(side, None));
+        let merged = lookup.compare_checkouts(&our_work, &their_work);
+        let overlaps = combine(merged, lookup.clashes(ours, theirs));
+        overlaps.into_iter().map(Brief::of).collect()
     }
 }
 

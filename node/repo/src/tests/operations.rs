@@ -130,7 +130,7 @@ fn the_end_of_a_rebase_is_noticed() {
     ours.git_until_conflict("rebase --autostash origin/main");
     observer.snapshot(|snapshot| snapshot.unresolved.contains("first"));
     ours.git("rebase --skip");
-    let after = observer.snapshot(|snapshot| snapshot.interrupted.is_none());
+    let after = observer.snapshot(|snapshot| !snapshot.is_interrupted);
     assert_eq!(paths(&after), ["edited", "second"]);
     assert_eq!(after.base, Some(ours.git("rev-parse origin/main")));
 }
@@ -198,7 +198,7 @@ fn a_path_keeps_its_own_merge_attribute() {
     let repo = odb::open(&team.clone_as("ours", "").0).unwrap();
     let mut attributes = Attributes::read(&repo).unwrap();
     for path in ["opaque", "plain", "opaque", "plain"] {
-        let is_opaque = attributes.merging(&repo, path) == Some(Merging::Never);
+        let is_opaque = attributes.of(&repo, path).merging == Merging::Never;
         assert_eq!(is_opaque, path == "opaque", "{path}");
     }
 }

@@ -36,7 +36,7 @@ fn two_changes_to_one_base() {
             "deleted",
             edit,
             |it| _ = it.git("rm a.txt"),
-            Some(Level::File),
+            Some(Level::Lines),
         ),
         (
             "renamed",
@@ -66,7 +66,7 @@ fn two_changes_to_one_base() {
             "binaries",
             |it| it.write("logo.png", "\0a"),
             |it| it.write("logo.png", "\0b"),
-            Some(Level::File),
+            Some(Level::Lines),
         ),
         (
             "same binary",

@@ -20,30 +20,17 @@ class Parser:
 ";
 
 impl Checkout {
-    fn detailed_overlaps(&self, other: &Self, liveness: Liveness) -> Vec<Overlap> {
-        let mut comparer = Comparer::new(&self.0);
-        let mut lookup = comparer.open();
-        let mut overlaps = lookup
-            .compare(&self.scan().footprint, &other.scan().footprint, liveness)
-            .overlaps;
-        lookup.annotate(&mut overlaps);
-        overlaps
-    }
-
     #[track_caller]
     fn finding(&self, other: &Self) -> Overlap {
-        let [only] = self
-            .detailed_overlaps(other, Liveness::Live)
-            .try_into()
-            .unwrap();
+        let [only] = self.detailed_overlaps(other).try_into().unwrap();
         only
     }
 
     fn changed_lines(&self, other: &Self, path: &str) -> ChangedLines {
         Comparer::new(&self.0).open().changed_lines(
-            &self.scan().footprint,
-            &other.scan().footprint,
-            path,
+            &self.scan().work,
+            &published(&other.scan()),
+            &path.into(),
         )
     }
 }
@@ -155,75 +142,6 @@ fn a_clash_names_each_side_and_what_became_of_the_definition() {
 }
 
 #[test]
-fn parked_work_is_found_where_git_would_refuse_it() {
-    type Work = fn(&Checkout);
-    let (edit, delete): (Work, Work) = (
-        |it| it.replace("a.txt", "line 5", "five"),
-        |it| _ = it.git("rm a.txt"),
-    );
-    let rename: Work = |it| _ = it.git("mv a.txt b.txt");
-    let rename_and_edit: Work = |it| {
-        it.git("mv a.txt b.txt");
-        it.replace("b.txt", "line 15", "fifteen");
-    };
-    let cases: [(&str, Work, Work); 13] = [
-        ("renamed and edited", edit, rename_and_edit),
-        ("same rename, and edited", rename, rename_and_edit),
-        ("renamed, edited and deleted", delete, rename_and_edit),
-        (
-            "renamed onto a new file",
-            |it| it.write("b.txt", "new"),
-            rename_and_edit,
-        ),
-        ("far apart", edit, |it| it.replace("a.txt", "line 15", "x")),
-        ("deleted", edit, delete),
-        ("renamed", edit, rename),
-        ("both deleted", delete, delete),
-        ("same rename", rename, rename),
-        ("renamed and deleted", rename, delete),
-        ("two renames", rename, |it| _ = it.git("mv a.txt c.txt")),
-        (
-            "binaries",
-            |it| it.write("logo.png", "\0a"),
-            |it| it.write("logo.png", "\0b"),
-        ),
-        (
-            "binary deleted",
-            |it| it.write("logo.png", "\0a"),
-            |it| _ = it.git("rm logo.png"),
-        ),
-    ];
-    for (case, our_work, their_work) in cases {
-        let team = Team::new(&[("a.txt", &numbered_lines()), ("logo.png", "\0old")]);
-        let (ours, theirs) = team.pair();
-        our_work(&ours);
-        their_work(&theirs);
-        let found = [
-            ours.detailed_overlaps(&theirs, Liveness::Parked),
-            theirs.detailed_overlaps(&ours, Liveness::Parked),
-        ];
-
-        ours.commit();
-        theirs.commit();
-        ours.git("fetch ../theirs");
-        let merge = local::ask(
-            &ours.0,
-            &["merge-tree", "--write-tree", "HEAD", "FETCH_HEAD"],
-        )
-        .unwrap()
-        .unwrap();
-        let expected = Vec::from_iter(merge.contains("CONFLICT").then_some((Level::Lines, 0)));
-        for found in found {
-            assert_eq!(
-                Vec::from_iter(found.iter().map(|it| (it.level, it.lines.len()))),
-                expected,
-                "{case}"
-            );
-        }
-    }
-}
-
-#[test]
 fn an_edit_meets_the_lines_of_a_renamed_file() {
     let team = Team::new(&[("a.txt", &numbered_lines())]);
     let (editor, mover) = team.pair();
@@ -243,27 +161,21 @@ fn an_edit_meets_the_lines_of_a_renamed_file() {
                 .map(|it| (it.level, it.path, it.their_name, it.lines)),
         )
     };
-    for liveness in [Liveness::Live, Liveness::Parked] {
+    for _uncommitted_then_committed in 0..2 {
         let expected = (
             Level::Lines,
             "a.txt".into(),
             Some("b.txt".into()),
             vec![[6, 6]],
         );
-        assert_eq!(
-            place(editor.detailed_overlaps(&mover, liveness)),
-            [expected]
-        );
+        assert_eq!(place(editor.detailed_overlaps(&mover)), [expected]);
         let expected = (
             Level::Lines,
             "b.txt".into(),
             Some("a.txt".into()),
             vec![[7, 7]],
         );
-        assert_eq!(
-            place(mover.detailed_overlaps(&editor, liveness)),
-            [expected]
-        );
+        assert_eq!(place(mover.detailed_overlaps(&editor)), [expected]);
         mover.commit();
     }
 }
@@ -346,7 +258,7 @@ fn union_generated_and_lock_files_are_quiet() {
         ours.write(path, "ours\n");
         theirs.write(path, "theirs\n");
     }
-    let found = ours.detailed_overlaps(&theirs, Liveness::Live);
+    let found = ours.detailed_overlaps(&theirs);
     assert_eq!(
         Vec::from_iter(
             found

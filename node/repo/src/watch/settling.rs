@@ -60,7 +60,7 @@ fn index_tree(repo: &Repository) -> Option<ObjectId> {
 /// Whether git has just filled the index from `tree`, which belongs to another commit than `HEAD`.
 fn is_head_about_to_move(repo: &Repository, snapshot: &Snapshot, tree: ObjectId) -> bool {
     // The scanner sees through a rebase or a merge that is under way.
-    if snapshot.interrupted.is_some() || head_tree(repo, snapshot) == Some(tree) {
+    if snapshot.is_interrupted || head_tree(repo, snapshot) == Some(tree) {
         return false;
     }
     let git_dir = repo.git_dir();

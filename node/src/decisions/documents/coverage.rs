@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use presence_proto::room::{Machine, Origin, Problem, Status};
 use presence_proto::time::Timestamp;
+use presence_repo::branches::some_of;
+use presence_repo::compare::Doubt;
 
 use super::View;
 use super::warnings::capped;
@@ -179,11 +181,17 @@ fn checkout_gap(overlaps: &Overlaps, side: &Side) -> Option<String> {
         return None;
     }
     let with = overlaps.with(side, &"".into());
-    let results = overlaps.results;
-    if results.is_some_and(|results| results.unplaced.contains(&side.id)) {
-        return Some(format!(
-            "a file that {with} has changed from a version that is not here. Run `presence fetch`."
-        ));
+    let doubts = overlaps
+        .results
+        .and_then(|results| results.doubts.get(&side.id));
+    if let Some(doubts) = doubts {
+        let files = some_of(doubts.iter().map(|(path, _)| path.as_str()));
+        let cause = if doubts.iter().any(|(_, doubt)| *doubt == Doubt::Missing) {
+            "from a version that is not here. Run `presence fetch`."
+        } else {
+            "too. A file that is filtered, very large or changed in very many places has no lines to go by."
+        };
+        return Some(format!("{files}, which {with} has changed {cause}"));
     }
     let untold = side.footprint.files_total() as usize - side.footprint.files().len();
     if untold == 0 {

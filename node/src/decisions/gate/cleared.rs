@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use presence_proto::addition::Added;
-use presence_proto::footprint::{Facts, Footprint};
+use presence_proto::footprint::{Facts, Footprint, Shapes};
 use presence_proto::plan::{Dependency, Draft};
 use presence_proto::session::Session;
 use presence_proto::share::Notice;
@@ -13,7 +13,7 @@ use presence_proto::state::Work;
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::unmerged::{Break, Details, Parked, ParkedCheckout};
 
-use crate::decisions::overlap::About;
+use crate::decisions::overlap::Side;
 
 /// A value that holds nothing private. A default value is empty, and so needs no clearing.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +34,11 @@ impl Cleared<Session> {
 }
 
 impl Cleared<Arc<Footprint>> {
+    /// The shapes tell only of the files that this footprint of `side` lists.
+    fn shapes(&self, side: &Side) -> Option<Shapes> {
+        side.snapshot.as_ref()?.work.shapes(&self.0)
+    }
+
     pub fn shrunk(&self) -> Self {
         let mut smaller = Footprint::clone(&self.0);
         smaller.shrink();
@@ -78,17 +83,19 @@ impl Cleared<Work> {
 impl Cleared<ParkedCheckout> {
     pub fn new(
         checkout: Name,
-        about: &About,
+        side: &Side,
         footprint: Cleared<Arc<Footprint>>,
         details: Cleared<Details>,
         facts: Cleared<Facts>,
     ) -> Self {
+        let about = &side.about;
         Self(ParkedCheckout {
             checkout,
             user: about.user.clone(),
             branch: about.branch.clone(),
             head: about.head.clone(),
             changed_at: about.changed_at,
+            shapes: footprint.shapes(side),
             footprint: footprint.0,
             details: details.0,
             facts: facts.0,
@@ -100,6 +107,12 @@ impl Cleared<ParkedCheckout> {
 impl Cleared<Added> {
     pub fn set_details(&mut self, checkout: Name, details: &Cleared<Details>) {
         self.0.set_details(checkout, details);
+    }
+
+    pub fn set_shapes(&mut self, checkout: Name, side: &Side, footprint: &Cleared<Arc<Footprint>>) {
+        if let Some(shapes) = footprint.shapes(side) {
+            self.0.set_shapes(checkout, &shapes);
+        }
     }
 
     pub fn set_facts(&mut self, checkout: Name, facts: &Cleared<Facts>) {

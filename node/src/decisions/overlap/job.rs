@@ -8,8 +8,8 @@ use std::time::Duration;
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 use presence_repo::branches::{Gap, Inventory};
-use presence_repo::compare::Level;
 use presence_repo::compare::overlap::Overlap;
+use presence_repo::compare::{Doubt, Level};
 use presence_repo::symbols::Backlog;
 
 use super::steps::Chosen;
@@ -50,8 +50,8 @@ pub struct Results {
     /// The trunk first, and then the unmerged branches.
     pub pushed: Vec<Arc<Side>>,
     quiet: BTreeSet<RepoPath>,
-    /// Checkouts that have changed a file of ours from a version that is not here.
-    pub unplaced: BTreeSet<SideId>,
+    /// For each checkout that has any, the files on which git's verdict is unknown.
+    pub doubts: BTreeMap<SideId, Vec<(RepoPath, Doubt)>>,
     /// What could not be fetched of the branches, or not compared with them.
     pub gaps: Vec<Gap>,
     pub older_branches: usize,
@@ -110,7 +110,10 @@ impl Job {
                     .cloned();
                 (id, same.unwrap_or(overlaps))
             });
-        let unplaced = worker.checkouts.iter().filter(|pair| pair.is_unplaced);
+        let in_doubt = worker
+            .checkouts
+            .iter()
+            .filter(|pair| !pair.doubts.is_empty());
         let mut with_repeats = BTreeMap::new();
         for pair in worker.checkouts.iter().chain(&worker.pushed) {
             if !pair.overlaps.is_empty() {
@@ -133,7 +136,9 @@ impl Job {
                 .iter()
                 .map(|pair| pair.theirs.clone())
                 .collect(),
-            unplaced: unplaced.map(|pair| pair.theirs.id.clone()).collect(),
+            doubts: in_doubt
+                .map(|pair| (pair.theirs.id.clone(), pair.doubts.clone()))
+                .collect(),
             with_repeats,
             gaps,
             older_branches: inventory.map_or(0, |inventory| inventory.older_branches),

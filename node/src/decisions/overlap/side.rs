@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use presence_proto::footprint::Footprint;
+use presence_proto::footprint::{Footprint, Shapes};
 use presence_proto::label::RefName;
 use presence_proto::session::{Kind, Session};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::checkout::Snapshot;
+use presence_repo::compare::work::Work;
 
 use crate::api::Source;
 
@@ -52,6 +53,8 @@ pub struct About {
     pub changed_at: Timestamp,
     /// `None` where its machine does not say.
     pub has_unpushed: Option<bool>,
+    /// What another machine adds to its footprint.
+    pub shapes: Option<Shapes>,
 }
 
 impl About {
@@ -62,6 +65,7 @@ impl About {
             head: snapshot.head.as_deref().map(Name::from),
             changed_at: snapshot.last_activity.unwrap_or(snapshot.scanned_at),
             has_unpushed: Some(snapshot.unpushed),
+            shapes: None,
         }
     }
 }
@@ -147,6 +151,14 @@ impl Side {
         }
     }
 
+    /// A checkout's work. That of another machine is made anew, so that only its record is kept.
+    pub fn work(&self) -> Arc<Work> {
+        match &self.snapshot {
+            Some(snapshot) => snapshot.work.clone(),
+            None => Arc::new(Work::of_record(&self.footprint, self.about.shapes.as_ref())),
+        }
+    }
+
     pub fn has_changed(&self, path: &str) -> bool {
         self.footprint.file(path).is_some()
             || (matches!(self.id, SideId::Pushed(_)) && self.other_paths.contains(path))
@@ -203,7 +215,7 @@ impl Side {
         let place = |side: &Self| {
             side.snapshot.as_ref().map(|snapshot| {
                 (
-                    snapshot.base.clone(),
+                    snapshot.work.clone(),
                     snapshot.target.clone(),
                     snapshot.is_parsing,
                 )
@@ -214,12 +226,13 @@ impl Side {
             && self.footprint == other.footprint
             && self.about.head == other.about.head
             && self.about.branch == other.about.branch
+            && self.about.shapes == other.about.shapes
             && place(self) == place(other)
             && self.has_same_unlisted_changes(other)
     }
 
-    /// Branches are also merged with the changed files that a footprint leaves out, such as
-    /// excluded ones. Nothing tells whether those have changed, so each scan may have changed them.
+    /// The changed files that a footprint leaves out, such as excluded ones, are read only when they
+    /// are merged. Nothing tells whether those have changed, so each scan may have changed them.
     fn has_same_unlisted_changes(&self, other: &Self) -> bool {
         let (Some(one), Some(another)) = (&self.snapshot, &other.snapshot) else {
             return true;

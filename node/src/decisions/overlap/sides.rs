@@ -228,6 +228,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             head: checkout.head,
             changed_at: by_our_clock(checkout.changed_at),
             has_unpushed: Some(checkout.details.has_unpushed),
+            shapes: checkout.shapes,
         };
         sides.push(Side::checkout(
             id(name),
@@ -261,6 +262,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             head,
             changed_at,
             has_unpushed: details.as_ref().map(|details| details.has_unpushed),
+            shapes: checkout.as_ref().and_then(|name| machine.shapes(name)),
         };
         let facts = checkout.as_ref().map(|name| machine.facts(name));
         let footprint = with_facts(

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use presence_proto::footprint::{Change, ChangedFile, Footprint};
+use presence_proto::footprint::{ChangedFile, Footprint};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::branches::numbers::Numbers;
 use presence_repo::branches::{Gap, Inventory, Merger, Verdict};
-use presence_repo::compare::overlap::Overlap;
-use presence_repo::compare::{ChangedLines, Comparer, Level, Liveness, Lookup};
+use presence_repo::compare::overlap::{Overlap, combine};
+use presence_repo::compare::{ChangedLines, Comparer, Doubt, Level, Lookup};
 use presence_repo::git::odb;
 
 use super::numbers::add_clashes;
@@ -54,9 +54,8 @@ pub(super) struct Pair {
     pub pairwise: Arc<[Overlap]>,
     /// When to compare again, if a git object was missing.
     pub retry_at: Option<Timestamp>,
-    /// Whether the other side has changed a file of ours, and we can neither tell where nor show it
-    /// as an overlap.
-    pub is_unplaced: bool,
+    /// Our files that a checkout has changed too, and on which git's verdict is unknown.
+    pub doubts: Vec<(RepoPath, Doubt)>,
 }
 
 impl Pair {
@@ -184,7 +183,7 @@ impl Worker {
             earlier.clear();
         }
         self.attributes = attributes;
-        let mut lookup = self.comparer.open();
+        let lookup = self.comparer.open();
         let mut live: Vec<_> = others
             .iter()
             .filter(|side| side.source == Some(Source::Session))
@@ -238,9 +237,9 @@ impl Worker {
                 {
                     continue;
                 }
-                SideId::Pushed(name) => self.merger.changed_lines(name, path),
+                SideId::Pushed(name) => self.merger.changed_lines(&ours.work(), name, path),
                 _ if has_landed(side, path, trunk(&self.pushed), &mut lookup) => continue,
-                _ => lookup.changed_lines(&ours.footprint, &side.footprint, path),
+                _ => lookup.changed_lines(&ours.work(), &side.work(), path),
             };
             if lines != ChangedLines::Nowhere {
                 changes.push((side.clone(), lines));
@@ -272,33 +271,18 @@ fn checkout_pair(
     lookup: &mut Lookup,
     retry_at: Timestamp,
 ) -> Pair {
-    let liveness = if theirs.source == Some(Source::Session) {
-        Liveness::Live
-    } else {
-        Liveness::Parked
-    };
-    let comparison = lookup.compare(&ours.footprint, &theirs.footprint, liveness);
-    let mut overlaps = comparison.overlaps;
-    let is_unplaced = comparison.missed_objects
-        && theirs
-            .footprint
-            .files()
-            .iter()
-            .any(|ChangedFile { path, change, .. }| {
-                matches!(change, Change::Edited { .. })
-                    && ours.has_changed(path)
-                    && overlaps.iter().all(|overlap| overlap.path != *path)
-                    && lookup.changed_lines(&ours.footprint, &theirs.footprint, path)
-                        == ChangedLines::Unknown
-            });
+    let merged = lookup.compare_checkouts(&ours.work(), &theirs.work());
+    let mut overlaps = combine(merged, lookup.clashes(&ours.footprint, &theirs.footprint));
     overlaps.retain(|overlap| !has_landed(theirs, their_path(overlap), trunk, lookup));
+    let doubt = |overlap: &Overlap| Some((overlap.path.clone(), overlap.doubt?));
+    let doubts = overlaps.iter().filter_map(doubt).collect();
     let overlaps = completed(overlaps, theirs, lookup);
     Pair {
         theirs: theirs.clone(),
         pairwise: overlaps.clone(),
         overlaps,
-        retry_at: comparison.missed_objects.then_some(retry_at),
-        is_unplaced,
+        retry_at: Some(retry_at).filter(|_| lookup.take_missed()),
+        doubts,
     }
 }
 
@@ -343,7 +327,7 @@ fn branch_pair(
         pairwise: overlaps.clone(),
         overlaps,
         retry_at: None,
-        is_unplaced: false,
+        doubts: Vec::new(),
     }
 }
 

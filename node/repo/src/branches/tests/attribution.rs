@@ -161,3 +161,13 @@ fn the_worktrees_of_a_clone_share_a_branchs_work_unless_they_hold_part_of_it() {
     assert_eq!(merger.compare(&worktree.scan(), &node.inventory).len(), 1);
     assert_eq!(node.compare().len(), 2);
 }
+
+#[test]
+fn a_merge_queues_temporary_branch_is_no_second_row() {
+    let (_team, mut node, theirs) = two_people();
+    theirs.push_edit("main", "topic", 5, "theirs");
+    theirs.push_edit("main", "main", 15, "landed");
+    theirs.push_edit("main", "gh-readonly-queue/main/pr-7-abc", 5, "theirs");
+    node.clone.edit(5, "ours");
+    assert_eq!(node.rows(), ["origin/topic a.txt [[6, 6]]"]);
+}

@@ -1,74 +1,16 @@
-//! What is a conflict, with git's own merge as the judge.
+//! What a verdict on a branch says. `tests/verdicts.rs` has the kinds of conflict.
 
 use super::*;
-use crate::compare::{ChangedLines, Comparer, Liveness};
-use crate::git::local;
+use crate::compare::{ChangedLines, Comparer, Doubt};
+use crate::tests::published;
 
 type Change = fn(&Checkout);
 
-const CHANGES: &[(&str, Change)] = &[
-    ("edit", |it| {
-        it.replace("src/a.txt", "line 3\n", &format!("{}\n", it.0.display()))
-    }),
-    ("same edit", |it| {
-        it.replace("src/a.txt", "line 4\n", "four\n")
-    }),
-    ("far edit", |it| {
-        it.replace("src/a.txt", "line 15\n", "fifteen\n")
-    }),
-    ("delete", |it| _ = it.git("rm src/a.txt")),
-    ("rename", |it| _ = it.git("mv src/a.txt b.txt")),
-    ("rename and edit", |it| {
-        it.replace("src/a.txt", "line 3\n", "three\n");
-        it.git("mv src/a.txt c.txt");
-    }),
-    ("rename folder", |it| _ = it.git("mv src lib")),
-    ("add", |it| it.write("src/new", it.0.display().to_string())),
-    ("add folder", |it| it.write("src/new/file", "inside")),
-    ("binary", |it| {
-        it.write("src/logo", format!("\0{}", it.0.display()))
-    }),
-];
-
-#[test]
-fn every_pair_of_changes_is_judged_as_git_judges_it() {
-    let team = Team::new(&[
-        ("src/a.txt", &numbered_lines()),
-        ("src/logo", "\0"),
-        ("README", ""),
-    ]);
-    let (ours, theirs) = team.pair();
-    for (index, (_, change)) in CHANGES.iter().enumerate() {
-        theirs.git("checkout --detach origin/main");
-        change(&theirs);
-        theirs.push_as(&index.to_string());
+impl Node {
+    fn changed_lines(&mut self, branch: &str, path: &str) -> ChangedLines {
+        let ours = self.clone.scan().work;
+        self.merger.changed_lines(&ours, branch, &path.into())
     }
-    ours.git("fetch");
-    let mut node = Node::new(ours);
-    let mut wrong = Vec::new();
-    for (our_name, change) in CHANGES {
-        node.clone.git("checkout --detach origin/main");
-        change(&node.clone);
-        let uncommitted = node.verdicts();
-        node.clone.commit();
-        assert_eq!(node.rows(), rows(&uncommitted), "committing {our_name}");
-        for (index, (their_name, _)) in CHANGES.iter().enumerate() {
-            let name = format!("origin/{index}");
-            let merge = local::ask(
-                &node.clone.0,
-                &["merge-tree", "--write-tree", "HEAD", &name],
-            )
-            .unwrap()
-            .unwrap();
-            let warned = uncommitted
-                .iter()
-                .any(|it| it.name == name && !it.overlaps.is_empty());
-            wrong.extend(
-                (warned != merge.contains("CONFLICT")).then_some((our_name, their_name, warned)),
-            );
-        }
-    }
-    assert_eq!(wrong, []);
 }
 
 #[test]
@@ -117,16 +59,16 @@ fn a_clean_checkout_learns_what_others_change_and_where() {
         .collect();
     assert_eq!(changed, [("origin/main", 0), ("origin/topic", 1)]);
     assert_eq!(
-        node.merger.changed_lines("origin/topic", "a.txt"),
+        node.changed_lines("origin/topic", "a.txt"),
         ChangedLines::At(vec![[6, 6]])
     );
     assert_eq!(
-        node.merger.changed_lines("origin/topic", "b.txt"),
+        node.changed_lines("origin/topic", "b.txt"),
         ChangedLines::Nowhere
     );
     node.clone.replace("a.txt", "line 0\n", "");
     assert_eq!(
-        node.merger.changed_lines("origin/topic", "a.txt"),
+        node.changed_lines("origin/topic", "a.txt"),
         ChangedLines::At(vec![[5, 5]])
     );
 }
@@ -143,12 +85,14 @@ fn attributes_decide_how_a_file_merges_and_no_program_runs() {
         ("merge=union", None),
         ("merge=own", Some("origin/main a.txt [[6, 6]]")),
         ("-merge", Some("origin/main a.txt []")),
-        ("filter=own", Some("origin/main a.txt []")),
     ] {
         node.clone
             .write(".gitattributes", format!("a.txt {attribute}\n"));
         assert_eq!(node.rows(), Vec::from_iter(expected), "{attribute}");
     }
+    node.clone.write(".gitattributes", "a.txt filter=own\n");
+    assert_eq!(rows(&node.compare()), NO_ROWS);
+    assert!(node.merger.gaps()[0].text.contains("not compared in a.txt"));
     assert!(!node.clone.0.join("ran").exists());
 }
 
@@ -249,23 +193,12 @@ fn the_cache_lets_a_peer_on_a_newer_base_be_compared_by_lines() {
     theirs.edit(5, "theirs");
     node.clone.edit(5, "ours");
     node.update(true);
-    let (ours, theirs) = (node.clone.scan().footprint, theirs.scan().footprint);
+    let ours = node.clone.scan().work;
+    let theirs = published(&theirs.scan());
     let mut comparer = Comparer::new(&node.clone.0);
-    assert_eq!(
-        comparer
-            .open()
-            .compare(&ours, &theirs, Liveness::Live)
-            .overlaps[0]
-            .level,
-        Level::File
-    );
+    let rows = comparer.open().compare_checkouts(&ours, &theirs);
+    assert_eq!(rows[0].doubt, Some(Doubt::Missing));
     comparer.also_read(&node.inventory.objects);
-    assert_eq!(
-        comparer
-            .open()
-            .compare(&ours, &theirs, Liveness::Live)
-            .overlaps[0]
-            .level,
-        Level::Lines
-    );
+    let rows = comparer.open().compare_checkouts(&ours, &theirs);
+    assert_eq!((rows[0].level, rows[0].doubt), (Level::Lines, None));
 }

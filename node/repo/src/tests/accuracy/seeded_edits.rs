@@ -9,10 +9,8 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
-use crate::checkout::describe::{self, Version};
-use crate::compare::Level;
-use crate::compare::footprints::overlaps;
-use crate::git::{command, odb};
+use crate::compare::merge::lines::{self, Between};
+use crate::git::{command, diff};
 
 /// Edits fall this close to one line, since those spread over a file would hardly ever meet.
 const SPREAD: usize = 20;
@@ -145,23 +143,15 @@ fn edited(lines: &Lines, focus: usize, rng: &mut StdRng) -> Lines {
     lines
 }
 
+/// Each side is its base and its new version.
 fn warns(ours: [&Lines; 2], theirs: [&Lines; 2]) -> bool {
-    let mut blobs = Blobs::default();
-    let [ours, theirs] = [ours, theirs].map(|versions| {
-        let [before, after] = versions.map(|lines| {
-            let content = lines.concat().into_bytes();
-            let id =
-                gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, &content)
-                    .unwrap();
-            blobs.0.push((odb::wire_id(id), content.clone()));
-            Version::of(id, content)
-        });
-        footprint_of(
-            describe::change(&before, &after)
-                .map(|change| ("file".into(), change, Symbols::default())),
-        )
-    });
-    overlaps(&ours, &theirs, &mut blobs)
-        .iter()
-        .any(|overlap| overlap.level == Level::Lines)
+    let edits =
+        |from: &Lines, to: &Lines| diff::edits(from.concat().as_bytes(), to.concat().as_bytes());
+    let [our_hunks, their_hunks] = [ours, theirs]
+        .map(|[base, new]| Vec::from_iter(edits(base, new).iter().map(|edit| edit.hunk)));
+    let between = Between {
+        to_ours: &edits(theirs[0], ours[0]),
+        to_theirs: &edits(ours[0], theirs[0]),
+    };
+    lines::conflicts(&our_hunks, &their_hunks, &between).is_some_and(|hunks| !hunks.is_empty())
 }

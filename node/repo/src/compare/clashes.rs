@@ -2,8 +2,9 @@
 
 use presence_proto::footprint::{ChangedFile, Footprint};
 
-use super::{History, is_merged};
-use crate::compare::clash::Clash;
+use super::clash::Clash;
+use super::history::History;
+use super::landed::is_merged;
 use crate::symbols::{Pair, pairs};
 
 /// A clash, with the file of each side.
@@ -17,7 +18,7 @@ pub struct Found<'a> {
 pub fn find<'a>(
     ours: &'a Footprint,
     theirs: &'a Footprint,
-    history: &mut impl History,
+    history: &mut History,
 ) -> Vec<Found<'a>> {
     let we_break = pairs(ours, theirs).into_iter().map(|pair| (pair, true));
     let they_break = pairs(theirs, ours).into_iter().map(|pair| (pair, false));
@@ -28,9 +29,11 @@ pub fn find<'a>(
         } else {
             (pair.user, pair.definer)
         };
-        if is_merged(their_file, theirs, ours, history)
-            || is_merged(our_file, ours, theirs, history)
-        {
+        if is_merged(
+            (ours.tips(), our_file),
+            (theirs.tips(), their_file),
+            history,
+        ) {
             continue;
         }
         if let Some(suspect) = &pair.suspect
