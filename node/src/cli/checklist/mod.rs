@@ -5,28 +5,48 @@ mod items;
 mod marks;
 mod order;
 mod outline;
+mod phases;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Component, Path};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use presence_proto::text::RepoPath;
+use presence_proto::text::{Line, RepoPath};
 use presence_repo::git::Repository;
 use presence_system::error::Error;
+use regex::Regex;
 
-use self::clauses::{Clauses, code_spans};
 use self::items::{Kind, items};
 use self::marks::State;
 use self::order::Order;
-use self::outline::{Entry, Role, entries};
+use self::outline::{Entry, Role, entries, has_ids};
+use self::phases::implied_order;
 use crate::api::client::compose;
 use crate::api::{ImportTasks, NewTask};
 
-/// This is ten times what a machine may add, to leave room for ticked items and details.
+/// This leaves room for ticked items and details beside the 200 tasks that a machine may add.
 const MAX_ITEMS: usize = 2_000;
 /// This limits an item together with its details. A task's text has a far lower limit.
 const MAX_ITEM_BYTES: usize = 16 * 1024;
+
+/// A task that is too long is cut to this, which leaves room to say where the rest is.
+const CUT_TO_CHARS: usize = 400;
+
+type Pattern = LazyLock<Regex>;
+
+macro_rules! pattern {
+    ($text:literal) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is valid"))
+    };
+}
+use pattern;
+
+/// What is left of a dependency whose words name no item.
+static UNREAD_DEPENDENCY: Pattern = pattern!(
+    r"(?i)\((?:after|depends on|blocked by) |\b(?:after|depends on|blocked by|deps|dependencies):"
+);
 
 pub fn tasks(markdown: &str, repository: &Repository) -> Result<ImportTasks> {
     read(markdown, &repository.root, |path| {
@@ -42,20 +62,29 @@ fn read(
     spell: impl Fn(&str) -> Result<RepoPath>,
 ) -> Result<ImportTasks> {
     let items = items(markdown);
+    let listed = items.iter().filter(|item| item.kind != Kind::Prose);
     ensure!(
-        items.len() <= MAX_ITEMS && items.iter().all(|item| item.text.len() <= MAX_ITEM_BYTES),
+        listed.count() <= MAX_ITEMS
+            && items.len() <= 10 * MAX_ITEMS
+            && items.iter().all(|item| item.text.len() <= MAX_ITEM_BYTES),
         Error::invalid("nothing was added: the file has too many list items, or a very long one")
             .hint("Import a file with only the tasks.")
     );
     let entries = entries(&items);
+    let has_ids = has_ids(&items);
     let open: Vec<_> = (0..entries.len())
         .filter(|&place| entries[place].is_open_task())
         .collect();
     let order = Order {
         entries: &entries,
         open: &open,
+        implied: if has_ids {
+            implied_order(&entries)
+        } else {
+            Vec::new()
+        },
     };
-    let warnings = skipped(&entries);
+    let mut warnings = skipped(&entries);
     if open.is_empty() {
         let error = if warnings.is_empty() {
             Error::invalid("nothing was added: the file has no list")
@@ -66,25 +95,46 @@ fn read(
             .hint("Begin each open task with `- `, `- [ ] ` or `1. `.")
             .into());
     }
-    let task = |entry: &Entry, after| {
-        let Clauses { text, files, .. } = &entry.clauses;
-        let mut paths = Vec::new();
-        let quoted = code_spans(text)
-            .filter(|span| is_path(span, root))
-            .filter_map(|span| spell(span).ok());
-        for path in files.iter().map(|path| spell(path)).chain(quoted.map(Ok)) {
-            let path = path?;
-            if !paths.contains(&path) {
-                paths.push(path);
+    let is_unclear =
+        |entry: &Entry| entry.is_open_task() && UNREAD_DEPENDENCY.is_match(&entry.clauses.text);
+    if let Some(lines) = lines(&entries, is_unclear) {
+        warnings.push(format!("the tasks of {lines} speak of something to wait for that is no item of this file. They do not wait for it."));
+    }
+    let is_long =
+        |entry: &Entry| entry.is_open_task() && !compose::fits_a_line(&entry.clauses.text);
+    if let Some(lines) = lines(&entries, is_long) {
+        let limit = Line::MAX_CHARS;
+        warnings.push(format!("cut the tasks of {lines}, which have over {limit} characters. The rest is only in the file."));
+    }
+    let task =
+        |entry: &Entry, after| {
+            let text = &entry.clauses.text;
+            let mut files = entry
+                .clauses
+                .files
+                .iter()
+                .map(|path| spell(path))
+                .collect::<Result<Vec<_>>>()?;
+            let mut mentioned: Vec<_> = text.split('`').skip(1).step_by(2).collect();
+            // spec-kit has each task name its file, with or without backticks.
+            if has_ids {
+                let words = text
+                    .split(' ')
+                    .map(|word| word.trim_end_matches(['.', ',', ':', ';']));
+                mentioned.extend(words.filter(|word| {
+                    word.contains('/') && !word.contains(['`', '(', ')', '"', '\''])
+                }));
             }
-        }
-        anyhow::Ok(NewTask {
-            text: compose::task_text(text)?,
-            after,
-            files: paths,
-            line: Some(entry.item.line),
-        })
-    };
+            mentioned.retain(|word| is_path(word, root));
+            files.extend(mentioned.into_iter().filter_map(|word| spell(word).ok()));
+            let text = if is_long(entry) { &cut(text) } else { text };
+            anyhow::Ok(NewTask {
+                text: compose::task_text(text)?,
+                after,
+                files: distinct(files),
+                line: Some(entry.item.line),
+            })
+        };
     let tasks = open.iter().map(|&place| {
         task(&entries[place], order.after(place)?)
             .with_context(|| because_of(entries[place].item.line))
@@ -95,6 +145,22 @@ fn read(
     })
 }
 
+fn cut(text: &str) -> String {
+    let start: String = text.chars().take(CUT_TO_CHARS).collect();
+    let words = start.rsplit_once(' ').map_or(&*start, |(words, _)| words);
+    format!("{words} …")
+}
+
+fn distinct<T: PartialEq>(all: Vec<T>) -> Vec<T> {
+    let mut distinct = Vec::new();
+    for one in all {
+        if !distinct.contains(&one) {
+            distinct.push(one);
+        }
+    }
+    distinct
+}
+
 fn because_of(line: usize) -> String {
     format!("nothing was added, because of line {line}")
 }
@@ -103,9 +169,12 @@ fn skipped(entries: &[Entry]) -> Vec<String> {
     let is_closed = |entry: &Entry| {
         entry.state != State::Open && (entry.item.kind == Kind::Bullet || entry.role == Role::Task)
     };
+    let is_passed_over = |entry: &Entry| {
+        entry.item.kind == Kind::Bullet && entry.state == State::Open && entry.role == Role::Other
+    };
     let closed =
         lines(entries, is_closed).map(|lines| format!("skipped {lines} as ticked or struck out."));
-    let others = lines(entries, |entry| entry.is_passed_over()).map(|lines| {
+    let others = lines(entries, is_passed_over).map(|lines| {
         format!("skipped {lines} as notes or titles. If a task is among them, put it under the heading `## Tasks`.")
     });
     others.into_iter().chain(closed).collect()
@@ -113,7 +182,7 @@ fn skipped(entries: &[Entry]) -> Vec<String> {
 
 /// Names the lines of the chosen entries, as in `lines 3, 7-9`.
 fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String> {
-    let mut lines: Vec<_> = entries
+    let lines: Vec<_> = entries
         .iter()
         .filter(|entry| is_meant(entry))
         .map(|entry| entry.item.line)
@@ -121,9 +190,6 @@ fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String>
     if lines.is_empty() {
         return None;
     }
-    // A label has the line of the item that it continues.
-    lines.sort_unstable();
-    lines.dedup();
     let runs = lines
         .chunk_by(|line, next| line + 1 >= *next)
         .map(|run| match run {
@@ -134,7 +200,7 @@ fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String>
     Some(format!("{noun} {}", runs.collect::<Vec<_>>().join(", ")))
 }
 
-/// Whether text in backticks is a path, and not a command, a name or a route. A file that does not
+/// Whether a word is a path, and not a command, a name or a route. A file that does not
 /// exist yet counts only if it has a folder and an extension.
 fn is_path(span: &str, root: &Path) -> bool {
     let path = Path::new(span);

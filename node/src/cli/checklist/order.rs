@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail};
 use presence_system::error::Error;
 
 use super::clauses::is_id;
-use super::items::Kind;
 use super::marks::numbered;
 use super::outline::{Entry, Role};
 use crate::api::After;
@@ -13,42 +12,49 @@ pub struct Order<'a> {
     pub entries: &'a [Entry<'a>],
     /// The places of the entries that become tasks.
     pub open: &'a [usize],
+    /// For each entry, the places of those that it waits for without naming them. It may be empty.
+    pub implied: Vec<Vec<usize>>,
 }
 
 impl Order<'_> {
     pub fn after(&self, place: usize) -> Result<Vec<After>> {
         let mut after = Vec::new();
         for from in self.lineage(place) {
-            let Entry {
-                item,
-                clauses,
-                role,
-                ..
-            } = &self.entries[from];
-            for typed in &clauses.after {
-                let found = match self.resolve(typed, from) {
-                    // A heading such as `# Cleaning up (after the outage)` names no task.
-                    Err(_) if item.kind == Kind::Heading && *role == Role::Group => continue,
-                    found => found.with_context(|| super::because_of(item.line))?,
-                };
-                // A task may name its own subtask, which must not then wait for itself.
-                let is_inside = |task: &After| match task {
-                    After::New(index) => self.lineage(self.open[*index]).any(|above| above == from),
-                    After::Id(_) => false,
-                };
-                after.extend(found.into_iter().filter(|task| !is_inside(task)));
+            after.extend(self.named_by(from)?);
+            for &earlier in self.implied.get(from).into_iter().flatten() {
+                // What a task names goes before what its place in the file implies.
+                let is_later =
+                    |task: &After| matches!(task, After::New(index) if self.open[*index] >= from);
+                if !self
+                    .named_by(earlier)
+                    .is_ok_and(|named| named.iter().any(is_later))
+                {
+                    after.extend(self.tasks_at(earlier));
+                }
             }
         }
         for &child in &self.entries[place].item.children {
             after.extend(self.tasks_at(child));
         }
-        let mut distinct = Vec::new();
-        for task in after {
-            if !distinct.contains(&task) {
-                distinct.push(task);
+        Ok(super::distinct(after))
+    }
+
+    fn named_by(&self, from: usize) -> Result<Vec<After>> {
+        let entry = &self.entries[from];
+        let mut named = Vec::new();
+        for typed in &entry.clauses.after {
+            match self.resolve(typed, from) {
+                // A heading such as `# Cleaning up (after the outage)` names no task.
+                Err(_) if entry.role == Role::Other => {}
+                found => named.extend(found.with_context(|| super::because_of(entry.item.line))?),
             }
         }
-        Ok(distinct)
+        // A task may name its own subtask, which must not then wait for itself.
+        named.retain(|task| match task {
+            After::New(index) => self.lineage(self.open[*index]).all(|above| above != from),
+            After::Id(_) => true,
+        });
+        Ok(named)
     }
 
     /// Yields the entry's place, and then the places of its ancestors.
@@ -70,31 +76,22 @@ impl Order<'_> {
     }
 
     fn resolve(&self, typed: &str, from: usize) -> Result<Vec<After>> {
-        let is_number = typed.chars().all(|c| c.is_ascii_digit() || c == '.');
-        let found = if is_number {
-            self.by_number(typed, from)
-        } else {
-            self.by_words(typed, from)
+        // The words may hold a number, as `T002` and `Task 2: Add the API` do.
+        let labelled = format!("{typed}: ");
+        let found = match numbered(&labelled) {
+            Some((number, ..)) => self.by_number(number, from),
+            None => self.by_words(typed, from),
         };
         let line = |place: usize| self.entries[place].item.line;
         match found[..] {
             [place] => Ok(self.tasks_at(place)),
             [] if is_id(typed) => Ok(vec![After::Id(typed.into())]),
             [] => {
-                if let Some((first, second)) = typed.split_once(" and ") {
-                    let mut both = self.resolve(first, from)?;
-                    both.extend(self.resolve(second, from)?);
-                    return Ok(both);
-                }
-                // The words may hold a number, as `Task 2: Add the API` and `step 2.1` do.
-                let labelled = format!("{typed}: ");
-                match numbered(&labelled).filter(|_| !is_number) {
-                    Some((number, _)) if !typed.starts_with(['T', 't']) || typed.contains(' ') => self.resolve(&number, from),
-                    _ => bail!(
-                        Error::not_found(format!("it waits for \"{typed}\", which is no other item of this file"))
-                            .hint("Give an item's number or first words, or the id of a task in the plan. If no task is meant, reword it.")
-                    ),
-                }
+                let cause =
+                    format!("it waits for \"{typed}\", which is no other item of this file");
+                let hint = "Give an item's number or first words, or the id of a task in the plan. \
+                    If no task is meant, reword it.";
+                bail!(Error::not_found(cause).hint(hint))
             }
             [first, second, ..] => bail!(
                 Error::invalid(format!(
@@ -107,72 +104,55 @@ impl Order<'_> {
         }
     }
 
+    /// If no task has a number, each has its position. The list nearest to `from` is preferred.
     fn by_number(&self, number: &str, from: usize) -> Vec<usize> {
-        let tasks = || {
-            self.entries
-                .iter()
-                .enumerate()
-                .filter(|(_, entry)| entry.role == Role::Task)
+        let tasks =
+            || (0..self.entries.len()).filter(|&place| self.entries[place].role == Role::Task);
+        let written = |place: usize| self.entries[place].item.marks.number.as_deref();
+        let is_numbered = tasks().any(|place| written(place).is_some());
+        let has_number = |&place: &usize| {
+            if is_numbered {
+                return written(place) == Some(number);
+            }
+            let beside = tasks().filter(|&other| {
+                other <= place && self.entries[other].task == self.entries[place].task
+            });
+            number.parse() == Ok(beside.count())
         };
-        if tasks().all(|(_, entry)| entry.item.marks.number.is_none()) {
-            // Subtasks count among themselves, and do not shift the positions of other tasks.
-            let nth = |task| {
-                let position = number.parse::<usize>().ok()?.checked_sub(1)?;
-                let (place, _) = tasks()
-                    .filter(|(_, entry)| entry.task == task)
-                    .nth(position)?;
-                if place == from { None } else { Some(place) }
-            };
-            let found = self
-                .lineage(from)
-                .find_map(|place| nth(self.entries[place].task));
-            return found.into_iter().collect();
-        }
-        let found: Vec<_> = tasks()
-            .filter(|(place, entry)| {
-                *place != from && entry.item.marks.number.as_deref() == Some(number)
-            })
-            .map(|(place, _)| place)
-            .collect();
-        let list = |place: usize| self.entries[place].item.list;
-        let beside = |near| -> Vec<usize> {
-            found
-                .iter()
-                .copied()
-                .filter(|&place| list(place) == list(near))
-                .collect()
+        let distance = |place: usize| {
+            let mut above = self.lineage(from);
+            let list = |at: usize| (self.entries[at].item.parent, self.entries[at].item.kind);
+            let steps = above.position(|near| list(near) == list(place));
+            (steps.is_none(), steps, self.entries[place].task.is_some())
         };
-        let nearest = self
-            .lineage(from)
-            .map(beside)
-            .find(|beside| !beside.is_empty());
-        nearest.unwrap_or(found)
+        best(
+            tasks().filter(|&place| place != from).filter(has_number),
+            distance,
+        )
     }
 
-    /// Matches whole words, so that `T1` is not `T10`. A task is preferred to a group, and then a
-    /// match of the whole text to one of its beginning.
+    /// Matches whole words. A task is preferred to a heading, and then a whole text to a beginning.
     fn by_words(&self, words: &str, from: usize) -> Vec<usize> {
         let words = words.to_lowercase();
-        let rank = |(place, entry): (usize, &Entry)| {
-            let text = entry.clauses.text.to_lowercase();
-            let rest = text.trim_start_matches('[').strip_prefix(&words)?;
-            let goes_on = rest
-                .strip_prefix('.')
-                .unwrap_or(rest)
-                .starts_with(char::is_alphanumeric);
+        let text = |place: usize| self.entries[place].clauses.text.to_lowercase();
+        let begins_so = |&place: &usize| {
+            let entry = &self.entries[place];
             let counts =
-                place != from && matches!(entry.role, Role::Task | Role::Group) && !goes_on;
-            if !counts {
-                return None;
-            }
-            Some(((entry.role != Role::Task, !rest.is_empty()), place))
+                place != from && (entry.role == Role::Task || !entry.item.children.is_empty());
+            counts
+                && text(place)
+                    .strip_prefix(&words)
+                    .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
         };
-        let found: Vec<_> = self.entries.iter().enumerate().filter_map(rank).collect();
-        let best = found.iter().map(|(rank, _)| *rank).min();
-        found
-            .into_iter()
-            .filter(|(rank, _)| Some(*rank) == best)
-            .map(|(_, place)| place)
-            .collect()
+        let rank = |place: usize| (self.entries[place].role != Role::Task, text(place) != words);
+        best((0..self.entries.len()).filter(begins_so), rank)
     }
+}
+
+/// Keeps the places that rank lowest.
+fn best<R: Ord>(places: impl Iterator<Item = usize>, rank: impl Fn(usize) -> R) -> Vec<usize> {
+    let mut places: Vec<_> = places.collect();
+    let lowest = places.iter().map(|&place| rank(place)).min();
+    places.retain(|&place| Some(rank(place)) == lowest);
+    places
 }

@@ -203,7 +203,7 @@ fn a_label_swallows_no_task() {
         ("- [ ] A\n  Requires:\n  - [ ] B\n", &["A <1>", "B"]),
         (
             "1. A\n   Files:\n   - x.rs\n   Steps:\n   - B\n   - C\n",
-            &["A <1> <2> [x.rs]", "B", "C"],
+            &["A Steps: <1> <2> [x.rs]", "B", "C"],
         ),
         ("1. A\n   Steps:\n   - B\n", &["A Steps: <1>", "B"]),
     ]);
@@ -244,7 +244,7 @@ fn a_dependency_means_what_is_written_and_binds_subtasks() {
         ),
         (
             "1. A\n2. Doc, depends on 1 (see notes)\n3. C (deps: 1, 2)\n",
-            &["A", "Doc (see notes) <0>", "C <0> <1>"],
+            &["A", "Doc <0>", "C <0> <1>"],
         ),
     ]);
 }
@@ -313,7 +313,6 @@ fn every_skipped_list_line_is_named() {
 
 #[test]
 fn what_cannot_be_read_is_refused_with_its_line() {
-    let long = format!("- A\n\n- {}\n", "x".repeat(501));
     let cases = [
         ("Only prose.\n", "has no list"),
         ("- [x] A\n", "ticked"),
@@ -322,16 +321,112 @@ fn what_cannot_be_read_is_refused_with_its_line() {
             "1. A\n# Next\n1. B\n# Last\n- C (after 1)\n",
             "line 1 or line 3",
         ),
-        ("- A (after lunch)\n", "reword it"),
         ("## Notes\n- A\n", "skipped line 2"),
         (
             "- T10: A\n- B (depends on T1)\n",
             "line 2: it waits for \"T1\"",
         ),
-        (&long, "line 3"),
     ];
     for (markdown, phrase) in cases {
         let refusal = import(markdown).unwrap_err();
         assert!(refusal.contains(phrase), "{refusal}");
     }
+}
+
+#[test]
+fn a_spec_kit_file_gives_its_tasks_in_the_order_of_its_phases() {
+    let file = "\
+# Tasks: Loans
+## Phase 1: Setup
+- [x] T001 Make folders
+- [ ] T002 Pin versions
+## Phase 2: Foundational (Blocking Prerequisites)
+- [ ] T003 [P] Add the schema in src/db.py
+- [ ] T004 [P] Log each call (after login)
+
+**Exit criteria**:
+- [ ] It starts
+## Phase 3: User Story 1 - Borrow
+### Models
+- [ ] T005 [US1] Model bikes
+  - [ ] has a frame
+### Services
+- [ ] T006 [US1] Lend them
+## Phase 4: User Story 2 - Return
+- [ ] T007 [US2] Take them back
+## Phase 5: Polish
+- [ ] T008 Tidy
+## Dependencies & Execution Order
+- T003 blocks T005
+## Implementation Strategy
+1. Complete Phase 1
+";
+    assert_read(&[
+        (
+            file,
+            &[
+                "T002 Pin versions",
+                "T003 [P] Add the schema in src/db.py <0> [src/db.py]",
+                "T004 [P] Log each call (after login) <0>",
+                "T005 [US1] Model bikes; has a frame <1> <2>",
+                "T006 [US1] Lend them <3>",
+                "T007 [US2] Take them back <1> <2>",
+                "T008 Tidy <3> <4> <5>",
+            ],
+        ),
+        (
+            "- [ ] T009 A\n- [ ] T010 B\n- [ ] C (depends on T009–T010)\n- [ ] T012 D, needs T009 for its types\n",
+            &[
+                "T009 A",
+                "T010 B",
+                "C <0> <1>",
+                "T012 D, needs T009 for its types <0>",
+            ],
+        ),
+        (
+            "- [ ] T1 A (after T2)\n- [ ] T2 [P] B\n",
+            &["T1 A <1>", "T2 [P] B"],
+        ),
+        (
+            "### T001 [P]: A\n**File**: `a/b.go`\n### T002: B\n- how\n**Dependencies**: T001 (types).\n## Checklist\n- [ ] no\n",
+            &["T001 [P]: A [a/b.go]", "T002: B; how <0>"],
+        ),
+    ]);
+}
+
+#[test]
+fn the_marks_of_other_planning_tools_mean_what_they_do_there() {
+    assert_read(&[
+        (
+            "- [-] 1. A\n  - [x] 1.1 B\n  - [-] 1.2 C\n    - _Requirements: 2.1_\n  - [ ]* 1.3 D\n",
+            &["A <1> <2>", "1.2 C; Requirements: 2.1", "1.3 D"],
+        ),
+        (
+            "### Task 1: A\n- [ ] **Step 1: Test it**\n````\n```\n- no\n```\n````\n- well\n- [ ] **Step 2: Commit**\n## Review\n- [ ] no\n",
+            &["A; Test it; well; Commit"],
+        ),
+    ]);
+}
+
+#[test]
+fn a_long_task_is_cut_with_a_warning_and_keeps_its_files() {
+    let markdown = format!(
+        "- [ ] A\n- [ ] B\n{}  - in `src/b.rs`\n",
+        "  - one detail\n".repeat(60)
+    );
+    let read = read(&markdown, Path::new("/nowhere"), |path| Ok(path.into())).unwrap();
+    assert!(read.tasks[1].text.ends_with(" …"));
+    assert_eq!(read.tasks[1].files, ["src/b.rs".into()]);
+    assert!(read.warnings[0].starts_with("cut the tasks of line 2,"));
+}
+
+#[test]
+fn words_that_name_no_item_stay_in_the_text_with_a_warning() {
+    let markdown = "- A\n- B (after lunch)\n";
+    let read = read(markdown, Path::new("/nowhere"), |path| Ok(path.into())).unwrap();
+    assert_eq!(
+        (&*read.tasks[1].text, &read.tasks[1].after[..]),
+        ("B (after lunch)", &[][..])
+    );
+    assert!(read.warnings[0].contains("line 2 speak of something to wait for"));
 }
