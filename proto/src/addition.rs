@@ -75,6 +75,13 @@ impl Tag {
     /// On a state, for each footprint that has any: its [`Facts`].
     pub const FACTS: Self = Self(24);
 
+    /// On an entry that members pass on: its author's signature.
+    pub const SIGNATURE: Self = Self(32);
+    /// On an entry: the parts of its [`EntryContext`](crate::journal::EntryContext).
+    pub const CHECKOUT: Self = Self(33);
+    pub const BRANCH: Self = Self(34);
+    pub const DEFINITIONS: Self = Self(35);
+
     const KNOWN: &[Self] = &[
         Self::RELEASE,
         Self::ASKS_TO_SEAL,
@@ -84,6 +91,10 @@ impl Tag {
         Self::RELAYS,
         Self::STAND_IN,
         Self::PERSON,
+        Self::SIGNATURE,
+        Self::CHECKOUT,
+        Self::BRANCH,
+        Self::DEFINITIONS,
         Self::OWN_KEY,
         Self::TASKS,
         Self::MOVES,

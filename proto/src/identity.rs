@@ -12,6 +12,12 @@ use serde::{Deserialize, Serialize};
 pub struct MachineKey(pub [u8; 32]);
 
 impl MachineKey {
+    pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
+        let verify =
+            |key: ed25519_dalek::VerifyingKey| key.verify_strict(message, &signature.try_into()?);
+        self.0.as_slice().try_into().and_then(verify).is_ok()
+    }
+
     /// Enough of the key for people to compare.
     pub fn fingerprint(&self) -> String {
         hex::encode(&self.0[..8])

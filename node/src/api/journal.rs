@@ -102,6 +102,9 @@ pub struct ListedEntry {
     pub re: Option<String>,
     pub text: EntryText,
     pub files: Vec<RepoPath>,
+    /// In these files it is only about these definitions, each written as `src/auth.rs:parse`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub definitions: Vec<String>,
     pub at: String,
     pub age_secs: u64,
     pub deadline: Option<String>,
@@ -118,6 +121,9 @@ pub struct ListedEntry {
     /// For a handover whose work is shared, the command that shows it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// For an open freeze from this machine, the live sessions that it concerns and that have not replied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unacknowledged: Vec<String>,
 }
 
 impl ListedEntry {
@@ -125,6 +131,23 @@ impl ListedEntry {
     fn size(&self) -> usize {
         const FRAME_BYTES: usize = 300;
         FRAME_BYTES + self.text.len() + self.files.iter().map(|file| file.len()).sum::<usize>()
+    }
+
+    /// Its files, with the definitions in place of those that have any.
+    pub fn subjects(&self) -> Vec<&str> {
+        let is_narrowed = |file: &str| {
+            self.definitions
+                .iter()
+                .any(|definition| definition.starts_with(&format!("{file}:")))
+        };
+        let files = self
+            .files
+            .iter()
+            .map(|file| file.as_str())
+            .filter(|file| !is_narrowed(file));
+        files
+            .chain(self.definitions.iter().map(String::as_str))
+            .collect()
     }
 
     pub fn halts_work(&self) -> bool {

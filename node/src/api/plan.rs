@@ -1,8 +1,9 @@
 //! What `plan` and its subcommands ask, and what they print.
 
-use presence_proto::text::{Line, RepoPath};
+use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
+use super::ListedEntry;
 use crate::sessions::Caller;
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub struct NewTask {
     pub files: Vec<RepoPath>,
     /// The task's line in the file that it is imported from.
     pub line: Option<usize>,
+    /// The file that has the rest of a text that was cut.
+    pub rest_in: Option<RepoPath>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +76,49 @@ pub struct OneTask {
     pub warnings: Vec<String>,
     #[serde(flatten)]
     pub task: ListedTask,
+    #[serde(flatten)]
+    pub inherited: Inherited,
+}
+
+/// What the taker of a task must know of others' work. It is empty but for a take.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inherited {
+    /// The work that the task builds on, and that the taker's checkout lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prerequisites: Vec<Prerequisite>,
+    /// The freezes, decisions and tensions that are in force for the task's files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<ListedEntry>,
+}
+
+/// The work of done tasks, which is all in one place.
+#[derive(Serialize, Deserialize)]
+pub struct Prerequisite {
+    pub tasks: Vec<String>,
+    #[serde(flatten)]
+    pub work: ListedWork,
+    /// The command that brings the work into this checkout, or asks for it.
+    pub next: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedWork {
+    pub place: WorkPlace,
+    pub branch: Option<Name>,
+    /// The checkout in which the task was done, as `diff` and `post --to` name it.
+    pub checkout: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkPlace {
+    Landed,
+    Branch,
+    Shared,
+    Checkout,
+    /// The work has left the place in which it was, and has not been found in another.
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,6 +138,11 @@ pub struct ListedTask {
     /// The tasks in `after` that are not done yet.
     pub waits_for: Vec<String>,
     pub added_by: String,
+    /// When it was done, in RFC 3339.
+    pub done_at: Option<String>,
+    /// Where its work was when it was done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<ListedWork>,
 }
 
 /// The variants are in the order in which a short list shows tasks.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use presence_proto::journal::{EntryKind, EntryText};
+use presence_proto::journal::{DefinitionRef, EntryKind, EntryText};
 use presence_proto::session::TaskState;
 use presence_proto::text::{Line, RepoPath};
 use presence_proto::time::Timestamp;
@@ -252,6 +252,7 @@ pub struct Posting {
     pub to: Option<String>,
     pub re: Option<String>,
     pub files: Vec<RepoPath>,
+    pub definitions: Vec<DefinitionRef>,
     pub deadline: Option<Duration>,
     pub private: bool,
     /// This lets the daemon tell a retried request from a second post with the same words.
@@ -262,6 +263,12 @@ pub struct Posting {
 pub struct Inbox {
     pub caller: Caller,
     pub wait: Duration,
+}
+
+/// Asks how many open questions and blocks the caller has not read. It waits for nothing.
+#[derive(Serialize, Deserialize)]
+pub struct Waiting {
+    pub caller: Caller,
 }
 
 /// This is separate from [`Inbox`], so that only what has been shown counts as read.
@@ -332,6 +339,7 @@ requests! { Command:
     Commit => api::CommitVerdict, Command::Commit;
     Posting => api::Posted, |posting| Command::Journal(JournalCommand::Post(Box::new(posting)));
     Inbox => api::Entries, |inbox| Command::Journal(JournalCommand::Inbox(inbox));
+    Waiting => usize, |waiting| Command::Journal(JournalCommand::Waiting(waiting));
     MarkRead => (), |marks| Command::Journal(JournalCommand::MarkRead(marks));
     Board => api::Entries, |board| Command::Journal(JournalCommand::Board(board));
     api::ShowPlan => api::Plan, |show| Command::Plan(api::PlanCommand::Show(show));

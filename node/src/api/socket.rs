@@ -110,6 +110,7 @@ pub enum Command {
 pub enum JournalCommand {
     Post(Box<request::Posting>),
     Inbox(request::Inbox),
+    Waiting(request::Waiting),
     MarkRead(request::MarkRead),
     Board(request::Board),
 }
@@ -141,6 +142,7 @@ impl Command {
             | Self::Share(request::Share { caller, .. })
             | Self::Release(request::Release { caller, .. })
             | Self::Journal(JournalCommand::Inbox(request::Inbox { caller, .. }))
+            | Self::Journal(JournalCommand::Waiting(request::Waiting { caller }))
             | Self::Journal(JournalCommand::MarkRead(request::MarkRead { caller, .. })) => {
                 Some(caller)
             }
@@ -161,7 +163,8 @@ impl Command {
             self,
             Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor | Branches(_)
         );
-        waits || moves_a_share || uses_the_remote
+        let is_check = matches!(self, Overlap(overlap) if overlap.check);
+        waits || moves_a_share || uses_the_remote || is_check
     }
 }
 

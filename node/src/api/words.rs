@@ -72,7 +72,8 @@ twins! {
     state::Visibility { Open = "open", Sealed = "sealed" }
     compare::Level { File = "file", Lines = "lines", Symbol = "symbol" }
     journal::Standing {
-        Pending = "pending", Open = "open", TimedOut = "timed_out", Settled = "settled", Lapsed = "lapsed"
+        Pending = "pending", Open = "open", TimedOut = "timed_out", Settled = "settled", Lapsed = "lapsed",
+        InForce = "in_force"
     }
     journal::Delivery {
         Queued = "queued", Published = "published", Received = "received", Acknowledged = "acknowledged"

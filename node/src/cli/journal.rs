@@ -16,7 +16,7 @@ use presence_system::now;
 use super::sessions::Session;
 use super::{Format, print, warn};
 use crate::api::client::Query;
-use crate::api::client::compose::{message_text, portable_address};
+use crate::api::client::compose::{message_files, message_text, portable_address};
 use crate::api::{Entries, Posted, Posting, client, request};
 use crate::views::render;
 use crate::views::render::Audience;
@@ -40,18 +40,18 @@ fn duration(text: &str) -> Result<Duration> {
 
 #[derive(Args)]
 pub struct Post {
-    /// A question, block, freeze, handover or escalation stays open until a reply settles it
+    /// A question, block, freeze, handover, escalation or tension stays open until a reply settles it, and a decision stands for 30 days
     #[arg(value_parser = entry_kind())]
     kind: EntryKind,
     /// The message, of at most 2,000 characters
     text: String,
-    /// NAME@MACHINE, @MACHINE, a unique name, branch:NAME, path:PATH or person:NAME [default: the room, or whom a reply concerns]
+    /// NAME@MACHINE, @MACHINE, @MACHINE:BRANCH, a unique name, branch:NAME, path:PATH or person:NAME [default: the room, or whom a reply concerns]
     #[arg(long, value_name = "ADDRESS")]
     to: Option<String>,
     /// The entry that this replies to
     #[arg(long, value_name = "ID")]
     re: Option<String>,
-    /// A file or folder that it is about; repeat it for several
+    /// A file, a folder or FILE:DEFINITION that it is about; repeat it for several
     #[arg(long = "file", value_name = "PATH")]
     files: Vec<PathBuf>,
     /// For a question or block: silence this long, such as 10m, puts a timeout in your inbox
@@ -69,13 +69,15 @@ pub struct Post {
 impl Post {
     pub fn run(self) -> Result<()> {
         let repository = Repository::current()?;
+        let (files, definitions) = message_files(&self.files, self.kind, &repository)?;
         let posting = Posting {
             caller: self.session.caller(),
             kind: self.kind,
             text: message_text(&self.text, &repository)?,
             to: portable_address(self.to, &std::env::current_dir()?, &repository)?,
             re: self.re,
-            files: repository.all_relative(&self.files)?,
+            files,
+            definitions,
             deadline: self.deadline,
             private: self.private,
             asked_at: now(),
@@ -87,7 +89,12 @@ impl Post {
             let privately = if entry.private { ", privately" } else { "" };
             let advice = match posted.addressee {
                 Some(addressee) => addressee.advice("`presence inbox --wait 5m`") + "\n",
-                None => String::new(),
+                None if entry.unacknowledged.is_empty() => String::new(),
+                None => format!(
+                    "It concerns {}. `presence board {}` shows who has yet to acknowledge it.\n",
+                    entry.unacknowledged.join(", "),
+                    entry.id
+                ),
             };
             format!(
                 "Posted {} {} to {}{privately}.\n{advice}",

@@ -98,6 +98,7 @@ impl Plan {
                     after: after.into_iter().map(After::Id).collect(),
                     files: repository.all_relative(&files)?,
                     line: None,
+                    rest_in: None,
                 };
                 format.print(
                     &Query::about(repository, AddTask(task)).ask()?,
@@ -109,7 +110,7 @@ impl Plan {
             }
             Some(Action::Import { file, format }) => {
                 let repository = repository()?;
-                let request = checklist::tasks(&read(&file)?, &repository)?;
+                let request = checklist::tasks(&read(&file)?, &file, &repository)?;
                 format.print(&Query::about(repository, request).ask()?, table)
             }
             Some(Action::Take { target, force }) => return target.run(Verb::Take { force }),
@@ -128,12 +129,10 @@ impl Target {
             id: self.id,
         };
         let answer = Query::about(repository()?, request).ask()?;
-        let printed = self
-            .format
-            .print(&answer, |OneTask { task, warnings, .. }| {
-                warn(&warnings);
-                render::moved_task(verb, &task, Audience::of_stdout())
-            });
+        let printed = self.format.print(&answer, |moved: OneTask| {
+            warn(&moved.warnings);
+            render::moved_task(verb, &moved, Audience::of_stdout())
+        });
         // The verdict comes before a failure to print, since a closed pipe would count as a success.
         if matches!(verb, Verb::Take { .. }) && answer.parse()?.task.provisional {
             return Ok(COULD_NOT_TELL.into());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use presence_proto::journal::{Address, MachineRef, SessionRef};
+use presence_proto::journal::{Address, CheckoutRef, Held, MachineRef, SessionRef};
 use presence_proto::label::RefName;
 use presence_proto::room::{Origin, Room, Status};
 use presence_proto::session::{Activity, Kind, Session};
@@ -39,13 +39,50 @@ pub struct Addressee {
     /// For a person, one of their machines. An addition names the person, for the others.
     pub address: Address,
     pub person: Option<Name>,
+    /// The one checkout of that machine which is meant.
+    pub checkout: Option<CheckoutRef>,
 }
 
 impl Addressee {
-    fn spell(&self) -> String {
-        self.person
-            .as_ref()
-            .map_or_else(|| spell(&self.address), |name| format!("person:{name}"))
+    pub fn of(held: &Held) -> Self {
+        Self {
+            address: held.entry.to.clone(),
+            person: held.person(),
+            checkout: held.checkout(),
+        }
+    }
+
+    pub fn spell(&self) -> String {
+        match (&self.person, &self.checkout) {
+            (Some(name), _) => format!("person:{name}"),
+            (_, Some(checkout)) => format!("{}:{}", spell(&self.address), checkout.name),
+            _ => spell(&self.address),
+        }
+    }
+
+    /// Whether a live session of `machine` is at this address.
+    pub fn includes(&self, machine: &RefName, session: &Session) -> bool {
+        if let Some(name) = &self.person {
+            return session
+                .user
+                .as_ref()
+                .is_some_and(|user| is_same_name(user, name));
+        }
+        match &self.address {
+            Address::Room => true,
+            Address::Machine(to, only) => {
+                to.name == *machine
+                    && only.iter().all(|only| only.id == session.id)
+                    && self
+                        .checkout
+                        .iter()
+                        .all(|only| session.checkout.as_ref() == Some(&only.id))
+            }
+            Address::Branch(branch) | Address::Successor(branch) => {
+                session.branch.as_ref() == Some(branch)
+            }
+            Address::Path(path) => works_under(session, path),
+        }
     }
 }
 
@@ -54,6 +91,7 @@ impl From<Address> for Addressee {
         Self {
             address,
             person: None,
+            checkout: None,
         }
     }
 }
@@ -103,6 +141,12 @@ impl Directory<'_> {
             });
         }
         let recipients = self.recipients();
+        if let Some((machine, which)) = typed
+            .strip_prefix('@')
+            .and_then(|typed| typed.split_once(':'))
+        {
+            return self.checkout(machine, which, &recipients);
+        }
         let present = || recipients.iter().filter(|recipient| !recipient.is_offline);
         let mut found = matches(typed, present());
         if found.is_empty() {
@@ -150,27 +194,60 @@ impl Directory<'_> {
         }
     }
 
-    /// How soon the likeliest reader other than `asker` sees an entry.
-    pub fn availability(
-        &self,
-        Addressee { address, person }: &Addressee,
-        asker: Option<&Name>,
-    ) -> Availability {
-        let recipients = self.recipients();
-        let answers = |machine: &MachineRef, session: &Session| match (address, person) {
-            (_, Some(name)) => session
-                .user
-                .as_ref()
-                .is_some_and(|user| is_same_name(user, name)),
-            (Address::Room, _) => true,
-            (Address::Machine(to, only), _) => {
-                to.key == machine.key && only.iter().all(|only| only.id == session.id)
-            }
-            (Address::Branch(branch) | Address::Successor(branch), _) => {
-                session.branch.as_ref() == Some(branch)
-            }
-            (Address::Path(path), _) => works_under(session, path),
+    /// Finds the checkout of `machine` that is on the branch `which`, or has that id.
+    fn checkout(&self, machine: &str, which: &str, recipients: &[Recipient]) -> Result<Addressee> {
+        let typed = Line::new(&format!("@{machine}:{which}"));
+        let unknown = || {
+            Error::not_found(format!("no checkout is known as \"{typed}\""))
+                .hint("`presence list` shows each machine's branches. @MACHINE reaches all its checkouts.")
         };
+        let recipient = recipients
+            .iter()
+            .find(|recipient| recipient.machine.name.0.eq_ignore_ascii_case(machine))
+            .ok_or_else(unknown)?;
+        let us = self.protocol.name();
+        let mut found = BTreeSet::new();
+        let sides = self
+            .sides
+            .counted()
+            .chain(self.sides.here().map(|(_, side)| side));
+        let sides = sides.map(|side| (&side.id, &side.about.branch));
+        let shares = self
+            .sides
+            .shared
+            .all(self.now)
+            .map(|(id, notice)| (id, &notice.branch));
+        for (id, branch) in sides.chain(shares) {
+            if let Some(checkout) = id.checkout()
+                && *id.machine().unwrap_or(&us) == recipient.machine.name
+                && (**checkout == *which || branch.as_deref() == Some(which))
+            {
+                found.insert(checkout.clone());
+            }
+        }
+        if found.len() > 1 {
+            let names: Vec<_> = found
+                .iter()
+                .map(|id| format!("@{}:{}", recipient.machine.name, quoting::plain(id)))
+                .collect();
+            bail!(
+                Error::invalid(format!("\"{typed}\" is ambiguous"))
+                    .hint(format!("Use one of: {}.", names.join(", ")))
+            );
+        }
+        let id = found.pop_first().ok_or_else(unknown)?;
+        Ok(Addressee {
+            checkout: Some(CheckoutRef {
+                id,
+                name: which.into(),
+            }),
+            ..recipient.address(None).into()
+        })
+    }
+
+    /// How soon the likeliest reader other than `asker` sees an entry.
+    pub fn availability(&self, addressee: &Addressee, asker: Option<&Name>) -> Availability {
+        let recipients = self.recipients();
         let us = self.protocol.as_machine().key;
         let sessions = recipients
             .iter()
@@ -178,8 +255,9 @@ impl Directory<'_> {
             .flat_map(|Recipient { machine, live, .. }| {
                 let is_asker =
                     move |session: &Session| machine.key == us && Some(&session.id) == asker;
-                live.iter()
-                    .filter(move |session| answers(machine, session) && !is_asker(session))
+                live.iter().filter(move |session| {
+                    addressee.includes(&machine.name, session) && !is_asker(session)
+                })
             });
         let of_session = |session: &&Session| match (session.kind, session.activity) {
             (Kind::Agent | Kind::Subagent, Activity::Working) => Availability::Working,
@@ -299,6 +377,7 @@ fn people(typed: &str, recipients: &[Recipient]) -> Vec<Addressee> {
         .map(|(recipient, user)| Addressee {
             address: recipient.address(None),
             person: Some(user.clone()),
+            checkout: None,
         })
         .collect()
 }

@@ -55,6 +55,11 @@ pub struct Route {
 }
 
 impl Checkout {
+    /// The id of the session that stands for the checkout itself.
+    pub fn session_id(&self) -> String {
+        format!("checkout-{}", self.id)
+    }
+
     pub fn new(id: Name, mutes: Mutes) -> Self {
         Self {
             id,

@@ -133,11 +133,11 @@ pub struct Post {
     pub kind: String,
     /// At most 2,000 characters.
     pub text: String,
-    /// Name@machine, @machine, branch:NAME, path:PATH or person:NAME. Default: the room, or whom a reply concerns.
+    /// Name@machine, @machine, @machine:branch, branch:NAME, path:PATH or person:NAME. Default: the room, or whom a reply concerns.
     pub to: Option<String>,
     /// The id of the entry that this replies to. An answer, ack or lift needs it.
     pub re: Option<String>,
-    /// What it is about, such as the files or folders of a freeze.
+    /// What it is about: files, folders or file:definition. A decision reaches whoever works there later.
     #[serde(default)]
     pub files: Vec<PathBuf>,
     /// For a question or block: silence this long puts a timeout in your inbox.

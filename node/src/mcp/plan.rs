@@ -7,6 +7,7 @@ use presence_system::error::Error;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::answer::{Unsure, shorten};
 use super::arguments::Place;
@@ -42,7 +43,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn call(self) -> Result<Value> {
+    pub fn call(self, cancelled: &CancellationToken) -> Result<Value> {
         let Self {
             action,
             id,
@@ -69,6 +70,7 @@ impl Plan {
                     after: after.into_iter().map(After::Id).collect(),
                     files: place.paths(&files)?,
                     line: None,
+                    rest_in: None,
                 };
                 return Ok(json!(place.ask(AddTask(task))?));
             }
@@ -80,11 +82,21 @@ impl Plan {
                     .hint("Use show, add, take, done or drop.")
             ),
         };
+        let id = id.filter(|id| !id.is_empty());
+        let is_any_take = id.is_none() && matches!(verb, Verb::Take { .. });
         let moved = place.ask(MoveTask {
             caller: place.caller(),
             verb,
-            id: id.filter(|id| !id.is_empty()),
+            id,
         })?;
+        // A client that has cancelled the call never learns which task it got, so nobody would do it.
+        if is_any_take && cancelled.is_cancelled() && !moved.task.provisional {
+            place.ask(MoveTask {
+                caller: place.caller(),
+                verb: Verb::Drop,
+                id: Some(moved.task.id.clone()),
+            })?;
+        }
         let mut document = json!(moved);
         if moved.task.provisional {
             document["next"] = PROVISIONAL.into();

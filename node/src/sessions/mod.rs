@@ -22,7 +22,7 @@ use presence_system::error::Error;
 
 pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
-pub use self::session::{Briefed, Claim, LocalSession, Take};
+pub use self::session::{Briefed, Claim, LocalSession, OwnTask, Take};
 use crate::sessions::tmux::Pane;
 
 /// This bounds what a runaway script can make the daemon hold.
@@ -53,6 +53,8 @@ pub struct Sessions {
     live: BTreeMap<Name, LocalSession>,
     /// The checkouts in which a session has changed.
     changed: BTreeSet<PathBuf>,
+    /// The sessions that have just ended, as they were before.
+    departed: Vec<LocalSession>,
 }
 
 impl Sessions {
@@ -68,6 +70,7 @@ impl Sessions {
                 .map(|session| (session.id.clone(), session))
                 .collect(),
             changed,
+            departed: Vec::new(),
         }
     }
 
@@ -97,6 +100,10 @@ impl Sessions {
 
     pub fn take_changed(&mut self) -> BTreeSet<PathBuf> {
         std::mem::take(&mut self.changed)
+    }
+
+    pub fn take_departed(&mut self) -> Vec<LocalSession> {
+        std::mem::take(&mut self.departed)
     }
 
     /// Starts a session, or resumes an ended one under its name. `elsewhere` holds the names of
@@ -160,6 +167,9 @@ impl Sessions {
             return Ok(());
         };
         self.changed.insert(session.checkout.clone());
+        if let Event::Ended { .. } = event {
+            self.departed.push(session.clone());
+        }
         session.apply(&event, now);
         self.changed.insert(session.checkout.clone());
         let logged = Logged {

@@ -10,6 +10,7 @@ use presence_proto::plan::TaskId;
 use presence_proto::session::{Activity, Kind, TaskState};
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_repo::branches::finished::Start;
 use presence_repo::compare::Level;
 use presence_repo::paths::lies_in;
 use presence_system::Process;
@@ -49,6 +50,10 @@ pub struct LocalSession {
     pub takes: Vec<Take>,
     /// The open tasks that it has given back.
     pub given_back: Vec<TaskId>,
+    /// What it had announced itself, while a task of the plan is shown in its place.
+    pub own_task: Option<OwnTask>,
+    /// For a checkout's own session, the branch on which the work that `task` names was left.
+    pub left_on: Option<String>,
     #[serde(rename = "told")]
     pub briefed: Briefed,
     pub started_at: Timestamp,
@@ -61,6 +66,14 @@ pub struct Take {
     pub task: TaskId,
     /// Who held the task before.
     pub had: Option<String>,
+    #[serde(default)]
+    pub start: Option<Start>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct OwnTask {
+    pub task: Option<Line>,
+    pub files: FileList,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -205,7 +205,7 @@ impl Journal {
     }
 
     fn worth(&self, held: &Held, now: Timestamp) -> Worth {
-        if self.is_open(held, now) {
+        if held.entry.kind.holds_its_place() && self.is_open(held, now) {
             Worth::Open
         } else if self.is_awaited(held, held.author.key, now) {
             Worth::Awaited

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{EntryKind, RULES};
-use crate::addition::{Additions, Subject, Tag};
+use super::{CARRIED_FOR, DECISION_STANDS_FOR, EntryKind, RULES};
+use crate::addition::Additions;
 use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::record::encode;
@@ -82,15 +82,15 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Whether this is a *note*: an entry that neither stays open nor settles another. Notes are
-    /// the first to be dropped from a full journal.
+    /// Whether this is a *note*: an entry that neither holds its place on the page nor settles
+    /// another. Notes are the first to be dropped from a full page.
     pub fn is_note(&self) -> bool {
         let may_settle = || {
             RULES
                 .iter()
                 .any(|rules| rules.settled_by.contains(&self.kind))
         };
-        self.kind.rules().settled_by.is_empty() && (self.re.is_none() || !may_settle())
+        !self.kind.holds_its_place() && (self.re.is_none() || !may_settle())
     }
 }
 
@@ -137,12 +137,6 @@ pub enum Readers {
 pub(super) type HandoffLine = (MachineKey, Option<Name>, Name);
 
 impl Held {
-    /// The person on all of whose machines the entry is read, if it names one.
-    pub fn person(&self) -> Option<Name> {
-        let name = self.additions.get(Tag::PERSON, Subject::Whole)?;
-        Some(Name::new(&String::from_utf8_lossy(name)))
-    }
-
     pub(super) fn handoff_line(&self) -> Option<HandoffLine> {
         let Address::Successor(branch) = &self.entry.to else {
             return None;
@@ -155,6 +149,15 @@ impl Held {
                 .map(|session| session.id.clone()),
             branch.clone(),
         ))
+    }
+
+    /// Whether its time is over, if it has not been settled before.
+    pub(super) fn has_lapsed(&self, now: Timestamp) -> bool {
+        match self.entry.kind {
+            EntryKind::Tension => false,
+            EntryKind::Decision => now >= self.date + DECISION_STANDS_FOR,
+            _ => now >= self.date + CARRIED_FOR,
+        }
     }
 
     pub fn deadline(&self) -> Option<Timestamp> {

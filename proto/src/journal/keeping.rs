@@ -14,8 +14,9 @@ impl Journal {
             let mut to_delete: Vec<_> = self
                 .by(author)
                 .take_while(|held| self.has_aged(held, now))
+                .filter(|held| !self.must_last(held, now))
                 .collect();
-            to_delete.extend(self.excess(author, to_delete.len(), now));
+            to_delete.extend(self.excess(author, &to_delete, now));
             expired.extend(
                 to_delete
                     .iter()
@@ -38,16 +39,20 @@ impl Journal {
         since.is_some_and(|since| since + KEPT_FOR <= now)
     }
 
-    /// Picks the entries to delete if `author` has too many even without its first `aged`. The
+    /// Picks the entries to delete if `author` has too many even without those that have `aged`. The
     /// newest page's worth always stays.
-    fn excess(&self, author: MachineKey, aged: usize, now: Timestamp) -> Vec<&Held> {
-        let excess = (self.by_author[&author].len() - aged).saturating_sub(MAX_KEPT_PER_AUTHOR);
+    fn excess(&self, author: MachineKey, aged: &[&Held], now: Timestamp) -> Vec<&Held> {
+        let excess =
+            (self.by_author[&author].len() - aged.len()).saturating_sub(MAX_KEPT_PER_AUTHOR);
         if excess == 0 {
             return Vec::new();
         }
         let mut older: Vec<_> = self
             .by(author)
-            .skip(aged)
+            .filter(|held| {
+                aged.binary_search_by_key(&held.number, |old| old.number)
+                    .is_err()
+            })
             .take(MAX_KEPT_PER_AUTHOR)
             .collect();
         older.truncate(MAX_KEPT_PER_AUTHOR - MAX_PAGE_ENTRIES + excess);
@@ -57,7 +62,13 @@ impl Journal {
             let is_chatter = held.entry.is_note() && held.entry.to == Address::Room;
             !is_chatter && now < held.arrival.0 + CARRIED_FOR
         };
-        older.sort_by_cached_key(|held| (matters(held), self.is_outstanding(held, author, now)));
+        older.sort_by_cached_key(|held| {
+            (
+                self.must_last(held, now),
+                matters(held),
+                self.is_outstanding(held, author, now),
+            )
+        });
         older.truncate(excess);
         older
     }

@@ -30,7 +30,7 @@ pub enum EntryKind {
 pub struct Rules {
     pub kind: EntryKind,
     pub name: &'static str,
-    /// The entry stays open until a reply of one of these kinds. With none, it is never open.
+    /// The entry is in force until a reply of one of these kinds. With none, it never is.
     pub settled_by: &'static [EntryKind],
     pub expects: Expects,
     pub role: Role,
@@ -122,8 +122,20 @@ pub const RULES: [Rules; 15] = {
             Nothing,
             &[Answer, Decision, Closed],
         ),
-        rule(Tension, "tension", Statement, Nothing, &[]),
-        rule(Decision, "decision", Statement, Nothing, &[]),
+        rule(
+            Tension,
+            "tension",
+            Statement,
+            Nothing,
+            &[Answer, Decision, Closed],
+        ),
+        rule(
+            Decision,
+            "decision",
+            Statement,
+            Nothing,
+            &[Decision, Closed],
+        ),
         rule(Reflection, "reflection", Statement, Nothing, &[]),
         rule(Closed, "closed", Conclusion, Nothing, &[]),
     ]
@@ -143,6 +155,16 @@ impl EntryKind {
     /// Whether it says that work must wait, until it is lifted.
     pub fn halts_work(self) -> bool {
         self.rules().settled_by.contains(&Self::Lift)
+    }
+
+    /// Whether it is meant for those who come later too, so that members pass it on.
+    pub fn lasts(self) -> bool {
+        matches!(self, Self::Tension | Self::Decision)
+    }
+
+    /// Whether it stays on its author's page while it is open. A lasting entry need not.
+    pub(super) fn holds_its_place(self) -> bool {
+        !self.rules().settled_by.is_empty() && !self.lasts()
     }
 
     pub fn named(name: &str) -> Option<Self> {

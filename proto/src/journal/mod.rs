@@ -6,13 +6,16 @@
 //!
 //! `outgoing` makes our own page, from the entries that `carrying` chooses. `receipts` tells others
 //! which of their entries we have. `thread` works out whether an entry is open or settled, and
-//! `keeping` decides when we forget one. `recovery` is for a machine that was restored from a
+//! `keeping` decides when we forget one. `lasting` passes on decisions and tensions.
+//! `recovery` is for a machine that was restored from a
 //! backup.
 
 mod carrying;
+mod context;
 mod entry;
 mod keeping;
 mod kind;
+mod lasting;
 mod outgoing;
 mod page;
 mod receipts;
@@ -25,8 +28,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use self::carrying::{Cuts, Size, is_stand_in, stand_in};
+pub use self::context::*;
 pub use self::entry::*;
 pub use self::kind::*;
+pub use self::lasting::MAX_LASTING_BYTES;
+pub(crate) use self::lasting::PassedOn;
 pub use self::outgoing::Refusal;
 pub use self::page::*;
 use self::receipts::Bookmark;
@@ -40,6 +46,7 @@ use crate::time::Timestamp;
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// How long an author republishes an entry, and how long one stays open.
 pub const CARRIED_FOR: Duration = Duration::from_secs(7 * DAY.as_secs());
+const DECISION_STANDS_FOR: Duration = Duration::from_secs(30 * DAY.as_secs());
 
 /// Changes that must be saved as one transaction. `None` removes a row.
 #[derive(Debug)]
@@ -72,6 +79,8 @@ pub struct Journal {
     /// The latest in each line of handoffs, which outdates the earlier ones.
     handoffs: BTreeMap<HandoffLine, Arrival>,
     deadlines: BTreeSet<(Timestamp, Arrival)>,
+    /// The entries that carry their author's signature.
+    signed: BTreeMap<EntryId, Arrival>,
     bookmarks: Bookmarks,
     /// The entries that have changed since the last save. This is `Some` but empty if only the
     /// bookmarks have.
@@ -275,6 +284,9 @@ impl Journal {
         if let Some(deadline) = held.deadline() {
             self.deadlines.insert((deadline, held.arrival));
         }
+        if held.signature().is_some() {
+            self.signed.insert(held.id, held.arrival);
+        }
         if let Some(line) = held.handoff_line() {
             let latest = self.handoffs.get(&line);
             if latest.is_none_or(|latest| self.entries[latest].number < held.number) {
@@ -298,6 +310,7 @@ impl Journal {
         if let Some(deadline) = held.deadline() {
             self.deadlines.remove(&(deadline, arrival));
         }
+        self.signed.remove(&held.id);
         self.handoffs.retain(|_, latest| *latest != arrival);
         self.unsaved.get_or_insert_default().insert(arrival);
     }

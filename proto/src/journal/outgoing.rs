@@ -16,6 +16,8 @@ pub enum Refusal {
     /// a conversation that has been on the remote for less than a day.
     #[error("this machine's journal is full")]
     Full { frees_at: Option<Timestamp> },
+    #[error("this machine's decisions and tensions that are in force would pass {} KiB", MAX_LASTING_BYTES / 1024)]
+    TooManyLasting,
     #[error("only a member's machine, or a session on it, can get a private entry")]
     NoRecipient,
 }
@@ -55,6 +57,9 @@ impl Journal {
         if held.entry.files.len() > MAX_ENTRY_FILES || item.entry.len() > MAX_ENTRY_BYTES {
             return Err(Refusal::TooLarge);
         }
+        if !self.has_room_to_last(&held, now) {
+            return Err(Refusal::TooManyLasting);
+        }
         let may_use_reserve = if held.entry.is_note() {
             !self.is_awaited(&held, held.author.key, now)
         } else {
@@ -91,6 +96,7 @@ impl Journal {
         let is_recent = |held: &&Held| now < held.date + DAY;
         self.by(us)
             .filter(is_recent)
+            .filter(|held| !self.must_last(held, now))
             .filter(|held| is_unsent(held) && !carried.contains(&held.number))
             .count()
     }

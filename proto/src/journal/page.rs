@@ -4,7 +4,7 @@ use bytes::Bytes;
 use rand::CryptoRng;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Held, MAX_ENTRY_FILES, Number, Readers};
+use super::{Entry, Held, MAX_ENTRY_FILES, Number, PassedOn, Readers};
 use crate::addition::Additions;
 use crate::identity::{ExchangeKey, Identity, MachineKey};
 use crate::record::{RecordError, encode};
@@ -67,6 +67,14 @@ impl Page {
     /// Items past [`MAX_PAGE_ENTRIES`] stay, so that their reader can count them as unread.
     pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
         Ok(postcard::from_bytes(bytes)?)
+    }
+
+    /// Also returns the entries that are passed on after the page.
+    pub(crate) fn decode_with_passed_on(
+        bytes: &[u8],
+    ) -> Result<(Self, Vec<PassedOn>), RecordError> {
+        let (page, rest) = postcard::take_from_bytes(bytes)?;
+        Ok((page, postcard::from_bytes(rest).unwrap_or_default()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Arrival, CARRIED_FOR, Expects, Held, Journal};
+use super::{Address, Arrival, CARRIED_FOR, EntryKind, Expects, Held, Journal};
 use crate::addition::{Subject, Tag};
 use crate::identity::MachineKey;
 use crate::time::Timestamp;
@@ -16,8 +16,10 @@ pub enum Standing {
     Open,
     /// Its deadline passed in silence. It can still be answered.
     TimedOut,
+    /// A decision that has not been replaced or closed. Nobody needs to reply, so it is not open.
+    InForce,
     Settled,
-    /// It was left open for a week, or its session has left a later handoff.
+    /// Its time is over, or its session has left a later handoff.
     Lapsed,
 }
 
@@ -31,6 +33,7 @@ impl Standing {
             Self::Pending => "pending",
             Self::Open => "open",
             Self::TimedOut => "timed out",
+            Self::InForce => "in force",
             Self::Settled => "settled",
             Self::Lapsed => "lapsed",
         }
@@ -79,8 +82,10 @@ impl Journal {
             .any(|reply| rules.settled_by.contains(&reply.entry.kind));
         let standing = if is_settled {
             Standing::Settled
-        } else if is_outdated || now >= held.date + CARRIED_FOR {
+        } else if is_outdated || held.has_lapsed(now) {
             Standing::Lapsed
+        } else if held.entry.kind == EntryKind::Decision {
+            Standing::InForce
         } else if self.is_acknowledged(held) {
             Standing::Open
         } else if held.deadline().is_some_and(|deadline| deadline <= now) {
@@ -95,6 +100,12 @@ impl Journal {
 
     pub fn is_open(&self, held: &Held, now: Timestamp) -> bool {
         self.standing(held, now).is_some_and(Standing::is_open)
+    }
+
+    /// Whether the entry is open, or is a decision that stands.
+    pub fn is_in_force(&self, held: &Held, now: Timestamp) -> bool {
+        let standing = self.standing(held, now);
+        standing.is_some_and(|standing| standing.is_open() || standing == Standing::InForce)
     }
 
     /// How far one of our entries has got, or `None` for another machine's entry.
@@ -122,14 +133,16 @@ impl Journal {
     }
 
     pub(super) fn is_outstanding(&self, held: &Held, us: MachineKey, now: Timestamp) -> bool {
-        let is_open_for_others = self.is_open(held, now) && !has_reached_its_machine(held, us);
+        let is_open_for_others = held.entry.kind.holds_its_place()
+            && self.is_open(held, now)
+            && !has_reached_its_machine(held, us);
         is_open_for_others || self.is_awaited(held, us, now)
     }
 
-    /// Whether an addressed entry, of a kind that is never open, may not have reached its address yet.
+    /// Whether an addressed entry, of a kind that does not hold its place, may not have reached its address yet.
     /// A branch, a path or a person may be on any machine, so those entries wait for every member.
     pub(super) fn is_awaited(&self, held: &Held, us: MachineKey, now: Timestamp) -> bool {
-        if held.entry.to == Address::Room || !held.entry.kind.rules().settled_by.is_empty() {
+        if held.entry.to == Address::Room || held.entry.kind.holds_its_place() {
             return false;
         }
         let has_arrived = if sole_addressee(held).is_some() {

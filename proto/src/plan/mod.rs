@@ -12,6 +12,7 @@ mod drafts;
 mod history;
 pub(crate) mod records;
 mod statement;
+mod whereabouts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -21,6 +22,7 @@ pub use self::drafts::{Dependency, Draft};
 pub use self::history::{Outcome, TaskHistory};
 pub(crate) use self::statement::{Digest, Done, Says, Signed, Stage, Take};
 pub use self::statement::{MAX_STATEMENT_BYTES, Task, TaskId};
+pub use self::whereabouts::*;
 use crate::journal::{MachineRef, SessionRef};
 use crate::time::Timestamp;
 
@@ -48,6 +50,9 @@ pub struct Listed<'a> {
     pub task: &'a Task,
     pub added_by: MachineRef,
     pub standing: Standing<'a>,
+    pub done_at: Option<Timestamp>,
+    /// Where the work of a done task was then, if its result says.
+    pub work: Option<&'a Whereabouts>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -158,6 +158,18 @@ impl Plan {
         }
     }
 
+    /// Starts to carry every take that is held. A newcomer cannot read a take until its author has
+    /// heard of that newcomer, and must not be sure of the same task meanwhile.
+    pub(crate) fn carry_held_takes(&mut self) {
+        let takes = self
+            .histories
+            .values_mut()
+            .flat_map(|history| history.takes.values_mut());
+        for take in takes {
+            take.is_carried |= take.says.is_held();
+        }
+    }
+
     /// Fills our two records, with the most needed statements first.
     pub(crate) fn records(
         &mut self,
@@ -173,9 +185,9 @@ impl Plan {
         let mut tasks = RecordBuilder::default();
         let mut moves = RecordBuilder::default();
         let mut records = PlanRecords::default();
-        let mut add_move = |statement| {
-            moves.add(&[statement], MAX_MOVES_BYTES);
-        };
+        let mut add_move = |statement| moves.add(&[statement], MAX_MOVES_BYTES);
+        // Results that someone waits for, and that do not fit the moves, go with the tasks.
+        let mut spilled = Vec::new();
 
         let takes = self
             .histories
@@ -200,7 +212,9 @@ impl Plan {
                 if result.author == us {
                     records.held_tasks.insert(result.says.task);
                 }
-                add_move(&result.bytes);
+                if !add_move(&result.bytes) {
+                    spilled.push(&result.bytes);
+                }
             }
         }
         for take in other_takes {
@@ -222,8 +236,13 @@ impl Plan {
                 .iter()
                 .filter_map(|id| self.get(*id)?.result.as_ref());
             for result in results {
-                add_move(&result.bytes);
+                if !add_move(&result.bytes) {
+                    spilled.push(&result.bytes);
+                }
             }
+        }
+        for result in spilled {
+            tasks.add(&[result], MAX_TASKS_BYTES);
         }
 
         for (history, result) in done {

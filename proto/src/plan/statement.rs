@@ -1,15 +1,15 @@
 //! What one machine says about one task. Each statement is signed by itself, so that others can carry it on.
 //!
-//! The bytes are `author ‖ postcard(time, machine's name, Says) ‖ signature`. Any bytes between the
-//! last field and the signature are ignored.
+//! The bytes are `author ‖ postcard(time, machine's name, Says) ‖ signature`. A result may have its
+//! [`Whereabouts`] after the last field. Any other bytes before the signature are ignored.
 
 use std::fmt;
 
 use bytes::Bytes;
-use ed25519_dalek::{Signature, VerifyingKey};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+use super::Whereabouts;
 use crate::identity::{Identity, MachineKey};
 use crate::journal::SessionRef;
 use crate::label::RefName;
@@ -87,6 +87,8 @@ impl Take {
 pub(crate) struct Done {
     pub task: TaskId,
     pub session: Option<SessionRef>,
+    #[serde(skip)]
+    pub work: Option<Box<Whereabouts>>,
 }
 
 /// The order of the variants is the wire format: only append.
@@ -121,7 +123,15 @@ impl Signed<Says> {
         at: Timestamp,
         says: Says,
     ) -> Option<Self> {
-        let mut bytes = encode(&(author.key(), at, machine, says));
+        let mut bytes = encode(&(author.key(), at, machine, &says));
+        if let Says::Done(Done {
+            work: Some(mut work),
+            ..
+        }) = says
+        {
+            work.enforce_limits();
+            bytes.extend(encode(&work));
+        }
         bytes.extend(author.sign(&[DOMAIN, &bytes].concat()));
         Self::parse(&bytes)
     }
@@ -131,7 +141,13 @@ impl Signed<Says> {
             return None;
         }
         let (body, _) = bytes.split_last_chunk::<64>()?;
-        let (author, at, machine, says) = postcard::from_bytes(body).ok()?;
+        let ((author, at, machine, mut says), rest) = postcard::take_from_bytes(body).ok()?;
+        if let Says::Done(done) = &mut says
+            && let Ok(mut work) = postcard::from_bytes::<Whereabouts>(rest)
+        {
+            work.enforce_limits();
+            done.work = Some(Box::new(work));
+        }
         let digest = *Sha256::digest(body).first_chunk()?;
         Some(Self {
             author,
@@ -145,14 +161,10 @@ impl Signed<Says> {
     }
 
     pub(crate) fn is_genuine(&self) -> bool {
-        let Some((body, signature)) = self.bytes.split_last_chunk() else {
+        let Some((body, signature)) = self.bytes.split_last_chunk::<64>() else {
             return false;
         };
-        VerifyingKey::from_bytes(&self.author.0)
-            .and_then(|key| {
-                key.verify_strict(&[DOMAIN, body].concat(), &Signature::from_bytes(signature))
-            })
-            .is_ok()
+        self.author.has_signed(&[DOMAIN, body].concat(), signature)
     }
 
     pub(crate) fn task_id(&self) -> TaskId {

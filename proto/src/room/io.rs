@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use super::{Member, Own, RefEntry};
-use crate::addition::{Added, Additions, Subject, Tag};
+use crate::addition::{Added, Additions};
 pub use crate::git_error::{GitError, GitErrorKind};
 use crate::identity::MachineKey;
-use crate::journal::{self, Entry, Held, JournalChanges, SessionRef, StoredJournal};
+use crate::journal::{self, Entry, EntryContext, Held, JournalChanges, SessionRef, StoredJournal};
 use crate::label::RefName;
 use crate::link::{LinkEnd, LinkId, Message};
-use crate::plan::{self, Draft, PlanChanges, StoredPlan, TaskId};
+use crate::plan::{self, Draft, PlanChanges, StoredPlan, TaskId, Whereabouts};
 use crate::publication::{CommitId, Publication};
 use crate::record::RecordError;
 use crate::state::{Visibility, Work};
@@ -98,6 +98,9 @@ pub enum Content {
     PostEntry(Box<Held>),
     /// Adds all of these tasks, or none. The room answers with [`Answer::TasksAdded`].
     AddTasks(Vec<Draft>),
+    /// Marks a task as done. A session may not finish what another holds. A person, with no
+    /// session, may cross off any task. The room answers with [`Answer::TaskMoved`].
+    FinishTask(TaskId, Option<SessionRef>, Option<Box<Whereabouts>>),
 }
 
 /// All that [`Room::handle`](super::Room::handle) takes.
@@ -129,16 +132,11 @@ pub struct NewEntry {
 }
 
 impl NewEntry {
-    /// With `person`, an entry for one machine is for that person's other machines too.
-    pub fn new(entry: Entry, person: Option<&Name>, private: bool) -> Self {
-        let mut additions = Additions::default();
-        if let Some(name) = person {
-            additions.insert(Tag::PERSON, Subject::Whole, name.to_string());
-        }
+    pub fn new(entry: Entry, context: &EntryContext, private: bool) -> Self {
         Self {
             entry,
             private,
-            additions,
+            additions: context.additions(),
         }
     }
 }
@@ -149,8 +147,6 @@ pub enum TaskMove {
     /// The take is provisional until [`Room::outcomes`](super::Room::outcomes) says otherwise.
     /// With `force`, it also takes a task that is waiting or taken.
     Take { session: SessionRef, force: bool },
-    /// A session may not finish what another holds. A person, with `None`, may cross off any task.
-    Finish(Option<SessionRef>),
     /// The session with this id gives the task back.
     Drop(Name),
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::roster::OwnRef;
 use super::schedule::Urgency;
-use super::{NewEntry, Room};
+use super::{NewEntry, Room, Status};
 use crate::addition::{Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::identity::MachineKey;
@@ -14,7 +14,8 @@ use crate::journal::{
     self, Address, Entry, Held, Journal, MachineRef, Number, Page, Readers, Received, Refusal,
     SessionRef,
 };
-use crate::record::{Record, Slot, encode};
+use crate::label::RefName;
+use crate::record::{MAX_CONTENT_BYTES, Record, Slot, encode};
 use crate::seal::ContentKey;
 use crate::time::Timestamp;
 
@@ -33,7 +34,9 @@ pub(super) struct Outbox {
     /// The signed page. It is `None` while there is nothing to say.
     pub record: Option<Record>,
     /// What `record` holds.
-    page: Page,
+    body: Vec<u8>,
+    /// How many lasting entries it had no room to pass on.
+    left_out: usize,
     /// Whether the links have the latest page, apart from receipts that can wait.
     is_sent: bool,
     budget: Budget,
@@ -53,6 +56,26 @@ impl Room {
         }
     }
 
+    /// The name of a machine that has left is only somebody's word, and must not pass for a member's.
+    pub(super) fn machine_called(&self, key: MachineKey, claimed: &RefName) -> MachineRef {
+        let members = self.roster.members();
+        let is_taken =
+            || *claimed == self.name() || members.values().any(|member| member.name == *claimed);
+        let name = match members.get(&key) {
+            Some(member) => member.name.clone(),
+            None if key == self.own.identity().key() => self.name(),
+            None if is_taken() => claimed.suffixed(key, 0),
+            None if claimed.is_plain() => claimed.clone(),
+            None => RefName::from_label(&claimed.0).suffixed(key, 0),
+        };
+        MachineRef { key, name }
+    }
+
+    /// How many decisions and tensions do not fit our record, so that a newcomer may not get them.
+    pub fn lasting_left_out(&self) -> usize {
+        self.author.outbox.left_out
+    }
+
     /// Sessions that we have seen a member end, the latest first.
     pub fn ended_sessions(&self, key: MachineKey) -> impl Iterator<Item = &SessionRef> {
         self.roster
@@ -67,10 +90,14 @@ impl Room {
         let NewEntry {
             entry,
             private,
-            additions,
+            mut additions,
         } = new;
         let us = self.own.identity();
         let entry = Entry { at: now, ..entry };
+        if !private {
+            self.journal
+                .sign_if_lasting(&entry, &mut additions, us, now);
+        }
         let readers = match (private, &entry.to) {
             (false, _) if self.is_public() => Readers::Anyone,
             (false, _) => Readers::Members,
@@ -98,7 +125,8 @@ impl Room {
 
     pub(super) fn add_own_entry(&mut self, held: Held) {
         // Nobody is waiting for a handover to the next session on a branch.
-        let is_routine = held.entry.is_note() || matches!(held.entry.to, Address::Successor(_));
+        let is_passing_note = held.entry.is_note() && !held.entry.kind.lasts();
+        let is_routine = is_passing_note || matches!(held.entry.to, Address::Successor(_));
         self.journal.add(held);
         self.journal.make_room(self.own.identity().key(), self.now);
         self.journal.prune(self.now);
@@ -184,7 +212,7 @@ impl Room {
         let Some(content) = member.open(record) else {
             return;
         };
-        let Ok(page) = Page::decode(&content) else {
+        let Ok((page, passed_on)) = Page::decode_with_passed_on(&content) else {
             if self.journal.note_undecodable(key) {
                 self.revision += 1;
             }
@@ -212,6 +240,12 @@ impl Room {
                 Ok((entry, additions, date))
             },
         );
+        for mut passed in passed_on {
+            if passed.author.key != us.key() {
+                passed.author = self.machine_called(passed.author.key, &passed.author.name);
+                self.journal.take_passed_on(passed, key, now);
+            }
+        }
         self.journal
             .note_received(us.key(), key, &page.receipts, now);
         self.journal
@@ -275,6 +309,18 @@ impl Room {
         );
     }
 
+    /// Whether a newcomer gets the entry from our `page`, or from its author, who will grant its key.
+    fn is_published(&self, held: &Held, page: &Page) -> bool {
+        if held.author.key == self.own.identity().key() {
+            return page
+                .items
+                .binary_search_by_key(&held.number, |item| item.number)
+                .is_ok();
+        }
+        let author = self.roster.members().get(&held.author.key);
+        author.is_some_and(|author| author.status(self.now) != Status::Offline)
+    }
+
     fn sign_journal(&mut self) -> Option<Record> {
         let receipts = self
             .journal
@@ -286,16 +332,25 @@ impl Room {
                 .page(self.own.identity().key(), false, self.now)
         };
         self.author.outbox.is_sent = true;
-        if page == Page::default() {
+        let mut body = encode(&page);
+        let (passed_on, left_out) = self.journal.pass_on(
+            |held| self.is_published(held, &page),
+            MAX_CONTENT_BYTES.saturating_sub(body.len()),
+            self.now,
+        );
+        self.author.outbox.left_out = left_out;
+        if !passed_on.is_empty() {
+            body.extend(encode(&passed_on));
+        } else if page == Page::default() {
             return None;
         }
         let version = self.own.next_version(self.now);
         let key = self.own.content_key();
         let us = self.own.identity();
-        let record = key.encrypt(us, Slot::Journal, version, &encode(&page), &mut self.rng);
+        let record = key.encrypt(us, Slot::Journal, version, &body, &mut self.rng);
         self.author.outbox.record = Some(record.clone());
-        if page != self.author.outbox.page {
-            self.author.outbox.page = page;
+        if body != self.author.outbox.body {
+            self.author.outbox.body = body;
             self.broadcast(&record);
         }
         Some(record)

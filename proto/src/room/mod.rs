@@ -156,6 +156,10 @@ impl Room {
                 let added = self.add_tasks(&drafts);
                 self.answers.push_back(Answer::TasksAdded(added));
             }
+            Content::FinishTask(id, session, work) => {
+                let finished = self.finish_task(id, session, work);
+                self.answers.push_back(Answer::TaskMoved(finished));
+            }
         }
     }
 

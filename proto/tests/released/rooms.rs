@@ -124,7 +124,7 @@ pub fn publish(visibility: Visibility) -> Publication {
         .handle(Content::Work(samples::work(), Default::default()), NOW);
     desk.handle(Input::Addresses(samples::state().addresses.unwrap()));
     for (index, entry) in samples::entries().into_iter().enumerate() {
-        let new = NewEntry::new(entry, None, index == 0);
+        let new = NewEntry::new(entry, &Default::default(), index == 0);
         desk.room.handle(Content::DraftEntry(Box::new(new)), NOW);
         let Some(Output::Answer(Answer::Drafted(Ok(held)))) = desk.room.poll_output() else {
             panic!("the entry was refused")

@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, reason = "a test may do I/O")]
 
 mod ephemeral;
+mod lasting;
 mod later;
 mod mail;
 mod skew;

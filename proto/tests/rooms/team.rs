@@ -148,7 +148,7 @@ impl Node {
 
     /// Leaves the outputs that follow for the next input to carry out.
     pub fn post(&mut self, entry: Entry, private: bool) -> Arrival {
-        let new = NewEntry::new(entry, None, private);
+        let new = NewEntry::new(entry, &Default::default(), private);
         self.room
             .handle(Content::DraftEntry(Box::new(new)), self.now);
         let Some(Output::Answer(Answer::Drafted(Ok(held)))) = self.room.poll_output() else {

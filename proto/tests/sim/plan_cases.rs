@@ -156,3 +156,36 @@ fn tasks_outlast_their_adder_and_a_done_one_expires_for_good() {
         );
     }
 }
+
+#[test]
+fn a_newcomer_and_a_linked_member_that_has_not_heard_of_it_are_not_both_sure() {
+    for joins_first in [false, true] {
+        let mut world = World::team_of(2, 0, &[1]);
+        let contested = world.add_tasks(1, 2)[0];
+        world.pass(MINUTE);
+        // m0 keeps its link to m1, but can neither push its take nor fetch the newcomer's card.
+        world.hosts[0].revoked = true;
+        if !joins_first {
+            world.take(0, contested, false);
+            world.pass(SECOND);
+        }
+        world.join_by(&[]);
+        world.pass(10 * SECOND);
+        world.command(1, Input::Fetch);
+        world.pass(10 * SECOND);
+        world.command(2, Input::Fetch);
+        world.pass(10 * SECOND);
+        assert!(world.standing(2, contested).is_some());
+
+        world.take(0, contested, false);
+        world.take(2, contested, false);
+        world.pass(3 * MINUTE);
+        let is_sure = |host: usize| match world.standing(host, contested) {
+            Some(Standing::Taken { by, is_sure }) => {
+                is_sure && by.machine.key == world.hosts[host].key()
+            }
+            _ => false,
+        };
+        assert_eq!([0, 2].map(is_sure), [!joins_first, joins_first]);
+    }
+}

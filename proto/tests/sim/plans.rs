@@ -47,8 +47,9 @@ pub struct PlanAudit {
 #[derive(Default)]
 pub struct Taker {
     takes: BTreeMap<(TaskId, Name), Belief>,
-    /// Since when each member has been on its roster without a break.
-    met: BTreeMap<MachineKey, Timestamp>,
+    /// Each machine that has been on its roster, and since when it has been back if it was ever
+    /// dropped. One that is still dropped has `None`.
+    met: BTreeMap<MachineKey, Option<Timestamp>>,
 }
 
 #[derive(Clone, Copy)]
@@ -176,12 +177,12 @@ impl World {
         };
         let (id, session) = take.clone();
         belief.is_done = true;
-        let how = if is_done {
-            TaskMove::Finish(Some(reference(&session)))
+        let has_moved = if is_done {
+            let finish = Content::FinishTask(id, Some(reference(&session)), None);
+            matches!(self.ask_room(host, finish), Some(Answer::TaskMoved(Ok(()))))
         } else {
-            TaskMove::Drop(session.clone())
+            self.move_task(host, id, TaskMove::Drop(session.clone()))
         };
-        let has_moved = self.move_task(host, id, how);
         self.tell(format_args!("m{host} lets go of {id}: {has_moved}"));
         if !is_done || !has_moved {
             self.hosts[host].audit.taker.takes.remove(&(id, session));
@@ -210,11 +211,12 @@ impl World {
         let (now, host) = (self.now, &mut self.hosts[index]);
         let (room, Taker { takes, met }) =
             (&host.process.as_ref().unwrap().room, &mut host.audit.taker);
-        if room.member_keys().ne(met.keys().copied()) {
-            *met = room
-                .member_keys()
-                .map(|key| (key, met.get(&key).copied().unwrap_or(now)))
-                .collect();
+        for (key, since) in met.iter_mut() {
+            let is_member = room.member_keys().any(|member| member == *key);
+            *since = if is_member { since.or(Some(now)) } else { None };
+        }
+        for key in room.member_keys() {
+            met.entry(key).or_insert(Some(Timestamp(0)));
         }
         let mut newly_sure = Vec::new();
         takes.retain(|(id, session), belief| {
@@ -257,15 +259,16 @@ impl World {
                 .filter(|((task, _), it)| *task == id && it.is_sure);
             for (_, theirs) in rivals {
                 let began = ours.taken_at.min(theirs.taken_at);
-                let has_met = |host: usize, key| {
+                // A machine that has yet to hear of a newcomer has no excuse.
+                let has_kept = |host: usize, key| {
                     self.hosts[host]
                         .audit
                         .taker
                         .met
                         .get(key)
-                        .is_some_and(|at| *at < began)
+                        .is_none_or(|since| since.is_some_and(|at| at < began))
                 };
-                let is_excused = !(has_met(index, &theirs.key) && has_met(other, &ours.key))
+                let is_excused = !(has_kept(index, &theirs.key) && has_kept(other, &ours.key))
                     || [ours.key, theirs.key]
                         .iter()
                         .any(|key| self.audit.forked.contains(key))

@@ -4,6 +4,8 @@ mod addresses;
 mod checkpoints;
 mod conversation;
 mod delivery;
+#[cfg(unix)]
+mod in_force;
 pub mod mcp;
 mod repeats;
 mod urgency;

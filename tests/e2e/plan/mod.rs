@@ -3,7 +3,10 @@
 #[cfg(unix)]
 mod agents;
 mod commands;
+#[cfg(unix)]
+mod inheriting;
 mod lasting;
+mod taking;
 mod team;
 
 use presence_tests::{Machine, eventually};

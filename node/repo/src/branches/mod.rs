@@ -17,6 +17,7 @@ mod catch_up;
 mod clashes;
 mod download;
 mod downloader;
+pub mod finished;
 mod gap;
 mod graph;
 mod inventory;

@@ -1,11 +1,12 @@
 //! Checks what a person or an agent has written, before it goes into a request.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use presence_proto::journal::EntryText;
+use presence_proto::footprint::Language;
+use presence_proto::journal::{DefinitionRef, EntryKind, EntryText};
 use presence_proto::session::TaskState;
-use presence_proto::text::Line;
+use presence_proto::text::{Line, RepoPath};
 use presence_repo::git::Repository;
 use presence_system::error::Error;
 
@@ -50,6 +51,72 @@ pub fn message_text(text: &str, repository: &Repository) -> Result<EntryText> {
         Error::invalid("nothing was posted: the text is empty").hint("Say it in a few words.")
     );
     Ok(text)
+}
+
+/// Reads the files of a message. Each may name one definition, as `src/auth.rs:parse_token` does.
+pub fn message_files(
+    typed: &[PathBuf],
+    kind: EntryKind,
+    repository: &Repository,
+) -> Result<(Vec<RepoPath>, Vec<DefinitionRef>)> {
+    let mut whole = Vec::new();
+    let mut definitions = Vec::new();
+    for typed in typed {
+        let Some((file, name)) = split_definition(typed) else {
+            whole.push(typed.clone());
+            continue;
+        };
+        let path = repository.all_relative(&[file])?.remove(0);
+        if kind == EntryKind::Freeze {
+            ensure_can_follow(&path, &name, repository)?;
+        }
+        definitions.push(DefinitionRef {
+            path,
+            name: name.into(),
+        });
+    }
+    let mut files = repository.all_relative(&whole)?;
+    definitions.retain(|definition| !files.contains(&definition.path));
+    for DefinitionRef { path, .. } in &definitions {
+        if !files.contains(path) {
+            files.push(path.clone());
+        }
+    }
+    Ok((files, definitions))
+}
+
+fn split_definition(typed: &Path) -> Option<(PathBuf, String)> {
+    let (file, name) = typed.file_name()?.to_str()?.split_once(':')?;
+    let name = name.trim_end_matches("()").replace("::", ".");
+    let is_name = name
+        .split('.')
+        .all(|part| part.starts_with(|c: char| !c.is_numeric()) && part.chars().all(is_of_name));
+    if !is_name || typed.exists() {
+        return None;
+    }
+    Some((typed.with_file_name(file), name))
+}
+
+fn is_of_name(c: char) -> bool {
+    c.is_alphanumeric() || "_$#".contains(c)
+}
+
+/// A freeze of a definition that cannot be followed would never be heard of again.
+fn ensure_can_follow(path: &RepoPath, name: &str, repository: &Repository) -> Result<()> {
+    let content = std::fs::read(repository.root.join(path.as_str())).unwrap_or_default();
+    let content = String::from_utf8_lossy(&content);
+    let is_there = |part| content.split(|c| !is_of_name(c)).any(|word| word == part);
+    let cause = if Language::of(path).is_none() {
+        format!("Presence does not read the definitions in {path}")
+    } else if !name.split('.').all(is_there) {
+        format!("{path} has nothing named {name}")
+    } else {
+        return Ok(());
+    };
+    bail!(
+        Error::invalid(format!("nothing was posted: {cause}"))
+            .hint("Check the name, or freeze the whole file.")
+    )
 }
 
 /// Like a message, a task of the plan is never cut.

@@ -48,16 +48,27 @@ static UNREAD_DEPENDENCY: Pattern = pattern!(
     r"(?i)\((?:after|depends on|blocked by) |\b(?:after|depends on|blocked by|deps|dependencies):"
 );
 
-pub fn tasks(markdown: &str, repository: &Repository) -> Result<ImportTasks> {
-    read(markdown, &repository.root, |path| {
-        Ok(repository
-            .all_relative(&[repository.root.join(path)])?
-            .remove(0))
-    })
+/// `file` is where `markdown` was read from, as it was typed.
+pub fn tasks(markdown: &str, file: &Path, repository: &Repository) -> Result<ImportTasks> {
+    let source = repository
+        .all_relative(&[file.into()])
+        .ok()
+        .filter(|_| file.is_file());
+    read(
+        markdown,
+        source.and_then(|mut paths| paths.pop()),
+        &repository.root,
+        |path| {
+            Ok(repository
+                .all_relative(&[repository.root.join(path)])?
+                .remove(0))
+        },
+    )
 }
 
 fn read(
     markdown: &str,
+    source: Option<RepoPath>,
     root: &Path,
     spell: impl Fn(&str) -> Result<RepoPath>,
 ) -> Result<ImportTasks> {
@@ -133,6 +144,7 @@ fn read(
                 after,
                 files: distinct(files),
                 line: Some(entry.item.line),
+                rest_in: source.clone().filter(|_| is_long(entry)),
             })
         };
     let tasks = open.iter().map(|&place| {

@@ -7,7 +7,12 @@ use crate::api::After;
 
 /// Each task as `text <dependencies> [files]`, in which tasks count from 0.
 fn import(markdown: &str) -> Result<Vec<String>, String> {
-    let tasks = read(markdown, Path::new("/nowhere"), |path| Ok(path.into()));
+    let tasks = read(
+        markdown,
+        None,
+        Path::new("/nowhere"),
+        |path| Ok(path.into()),
+    );
     let tasks = tasks.map_err(|error| Error::of(&error).worded_for(Reader::Shell))?;
     let describe = |task: crate::api::NewTask| {
         let after = task.after.iter().map(|after| match after {
@@ -301,9 +306,14 @@ fn what_is_finished_or_dropped_is_no_task() {
 fn every_skipped_list_line_is_named() {
     let markdown =
         "- intro\n## Tasks\n- [x] A\n- [ ] B\n  - Files: b.rs\n## Notes\n- one\n- [ ] two\n";
-    let warnings = read(markdown, Path::new("/nowhere"), |path| Ok(path.into()))
-        .unwrap()
-        .warnings;
+    let warnings = read(
+        markdown,
+        None,
+        Path::new("/nowhere"),
+        |path| Ok(path.into()),
+    )
+    .unwrap()
+    .warnings;
     assert!(
         warnings[0].starts_with("skipped lines 1, 7-8 as notes"),
         "{warnings:?}"
@@ -414,7 +424,10 @@ fn a_long_task_is_cut_with_a_warning_and_keeps_its_files() {
         "- [ ] A\n- [ ] B\n{}  - in `src/b.rs`\n",
         "  - one detail\n".repeat(60)
     );
-    let read = read(&markdown, Path::new("/nowhere"), |path| Ok(path.into())).unwrap();
+    let read = read(&markdown, None, Path::new("/nowhere"), |path| {
+        Ok(path.into())
+    })
+    .unwrap();
     assert!(read.tasks[1].text.ends_with(" …"));
     assert_eq!(read.tasks[1].files, ["src/b.rs".into()]);
     assert!(read.warnings[0].starts_with("cut the tasks of line 2,"));
@@ -423,7 +436,13 @@ fn a_long_task_is_cut_with_a_warning_and_keeps_its_files() {
 #[test]
 fn words_that_name_no_item_stay_in_the_text_with_a_warning() {
     let markdown = "- A\n- B (after lunch)\n";
-    let read = read(markdown, Path::new("/nowhere"), |path| Ok(path.into())).unwrap();
+    let read = read(
+        markdown,
+        None,
+        Path::new("/nowhere"),
+        |path| Ok(path.into()),
+    )
+    .unwrap();
     assert_eq!(
         (&*read.tasks[1].text, &read.tasks[1].after[..]),
         ("B (after lunch)", &[][..])

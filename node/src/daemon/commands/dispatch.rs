@@ -167,6 +167,11 @@ impl Daemon {
                     () = responder.gone() => Ok(()),
                 }
             }
+            Command::Journal(JournalCommand::Waiting(asked)) => {
+                from.responder(&asked)
+                    .answer(&context.waiting(&asked.caller))
+                    .await
+            }
             Command::Journal(JournalCommand::MarkRead(asked)) => {
                 context.mark_read(&asked.caller, &asked.ids);
                 from.responder(&asked).answer(&()).await

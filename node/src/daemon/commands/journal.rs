@@ -5,7 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use presence_proto::journal::{Address, CARRIED_FOR, Entry, EntryKind, Expects, Held, Role};
+use presence_proto::journal::{
+    Address, CARRIED_FOR, Entry, EntryContext, EntryKind, Expects, Held, Role,
+};
 use presence_proto::room::Origin;
 use presence_proto::text::Name;
 use presence_system::error::Error;
@@ -15,7 +17,7 @@ use super::Context;
 use crate::api::{Availability, Entries, ListedEntry, Posted, Posting, SCHEMA};
 use crate::daemon::room::LiveRoom;
 use crate::decisions::address::{Addressee, spell};
-use crate::decisions::inbox::Reach;
+use crate::decisions::inbox::{Notice, Reach, scope};
 use crate::sessions::{Caller, LocalSession};
 
 const MAX_SUGGESTED: usize = 5;
@@ -25,12 +27,27 @@ impl Context<'_> {
         self.room.update(|room| {
             let id = caller.session_id(&room.sessions, self.root);
             let reader = room.inbox(id.as_deref(), self.root, &[]);
-            let read = reader
-                .unread(Reach::Asked, |_| true)
-                .filter(|notice| ids.contains(&notice.mark()));
-            let receipt = reader.receipt(&read.collect::<Vec<_>>());
+            let mut read = reader.asked();
+            read.retain(|notice| ids.contains(&notice.mark()));
+            let receipt = reader.receipt(&read);
             room.storage.record(receipt);
         });
+    }
+
+    pub(super) fn waiting(&self, caller: &Caller) -> usize {
+        self.room.attend_briefly();
+        let room = self.room.read();
+        let id = caller.session_id(&room.sessions, self.root);
+        let reader = room.inbox(id.as_deref(), self.root, &[]);
+        let awaits_reply = |held: &Held| {
+            held.entry.kind.rules().expects == Expects::PromptReply
+                && !reader.wrote(held)
+                && reader.journal.is_open(held, now())
+        };
+        let unread = reader.unread(Reach::Asked, awaits_reply);
+        unread
+            .filter(|notice| matches!(notice, Notice::Entry(_)))
+            .count()
     }
 
     pub(super) async fn post(&self, posting: Posting) -> Result<Posted> {
@@ -75,8 +92,19 @@ impl Context<'_> {
                     } == entry
                 })
                 .cloned();
-            let held = stored_by_last_daemon
-                .map_or_else(|| room.post(entry, addressee.person.as_ref(), private), Ok)?;
+            let branch = room
+                .snapshot(self.root)
+                .and_then(|snapshot| snapshot.branch.as_deref());
+            let context = EntryContext {
+                person: addressee.person.clone(),
+                checkout: addressee.checkout.clone(),
+                branch: branch
+                    .filter(|_| entry.kind == EntryKind::Reflection)
+                    .map(Name::from),
+                definitions: posting.definitions.clone(),
+            };
+            let held =
+                stored_by_last_daemon.map_or_else(|| room.post(entry, context, private), Ok)?;
             let asker = held.entry.session.as_ref().map(|session| &session.id);
             let availability = room.directory().availability(&addressee, asker);
 
@@ -100,7 +128,8 @@ impl Context<'_> {
         let unread = |room: &LiveRoom| -> Vec<_> {
             let reader = room.inbox(id.as_deref(), self.root, &[]);
             reader
-                .unread(Reach::Asked, |_| true)
+                .asked()
+                .into_iter()
                 .map(|notice| room.view().notice(notice))
                 .collect()
         };
@@ -137,6 +166,7 @@ fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
     let mut warnings: Vec<_> = room.view().git_problem().into_iter().collect();
     let is_place = matches!(held.entry.to, Address::Branch(_) | Address::Path(_));
     if is_place
+        && !held.entry.kind.lasts()
         && room
             .directory()
             .availability(&held.entry.to.clone().into(), None)
@@ -231,6 +261,8 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
             .tool_hint("Give a shorter deadline.")
     );
     let earlier = posting.re.as_deref().map(|id| find(room, id)).transpose()?;
+    // A decision that settles a lasting entry takes its place: it is about the same files, and for the same readers.
+    let takes_over = |earlier: &Held| kind == EntryKind::Decision && earlier.entry.kind.lasts();
     let addressee = match (&posting.to, earlier, rules.role) {
         (_, None, Role::Reply | Role::Withdrawal) => {
             bail!(suggest(
@@ -251,13 +283,21 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
         (Some(typed), ..) => room.directory().resolve(typed)?,
         (None, None, _) => Address::Room.into(),
         (None, Some(earlier), role) => {
+            let role = if takes_over(earlier) {
+                Role::Conclusion
+            } else {
+                role
+            };
             let address = reply_address(
                 earlier,
                 role,
                 posting.caller.session_id(&room.sessions, root),
             );
-            let person = earlier.person().filter(|_| address == earlier.entry.to);
-            Addressee { address, person }
+            if address == earlier.entry.to {
+                Addressee::of(earlier)
+            } else {
+                address.into()
+            }
         }
     };
     let to = addressee.address.clone();
@@ -303,13 +343,17 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
             .hint("Leave it out, or `git add` it if it holds no secret.")
         );
     }
+    let files = match earlier {
+        Some(earlier) if takes_over(earlier) && posting.files.is_empty() => scope(earlier),
+        _ => &posting.files,
+    };
     let entry = Entry {
         kind,
         to,
         re: earlier.map(|earlier| earlier.id),
         deadline_secs: deadline.map(|deadline| deadline.as_millis().div_ceil(1000) as u32),
         text: posting.text.clone(),
-        files: posting.files.clone(),
+        files: files.to_vec(),
         ..Entry::default()
     };
     Ok(Draft {

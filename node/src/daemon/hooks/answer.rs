@@ -8,7 +8,7 @@ use super::{EventPart, plan, time_to_spare, timely};
 use crate::agents::{AgentEvent, EventKind};
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::decisions::briefing::{Briefing, Messages, Trigger};
-use crate::decisions::inbox::Receipt;
+use crate::decisions::inbox::{Inbox, Receipt};
 use crate::decisions::overlap::{Known, Overlaps};
 
 /// Adds to `receipts` what must be recorded once the hook has the answer.
@@ -95,7 +95,11 @@ fn take_notes(
         settings.is_some_and(|settings| edited.iter().any(|path| settings.watch.matches(path)));
     let session = room.sessions.get(id)?;
     let trigger = Trigger::at(&event.kind, is_watchlisted || session.briefed.missed_prompt);
-    let messages = Messages::due(&room.inbox(Some(id), root, edited), trigger);
+    let inbox = Inbox {
+        reading: part.read.as_ref(),
+        ..room.inbox(Some(id), root, edited)
+    };
+    let messages = Messages::due(&inbox, trigger);
     let has_other_machines = room
         .protocol
         .machines(now())

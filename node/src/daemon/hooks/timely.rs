@@ -44,9 +44,14 @@ pub async fn compare_edit(
         room, root, edited, ..
     }: &EventPart,
 ) {
-    if !edited
-        .iter()
-        .any(|path| is_contested(&room.read(), session, root, path))
+    let is_frozen = room
+        .read()
+        .inbox(Some(session), root, edited)
+        .touches_frozen_definition();
+    if !is_frozen
+        && !edited
+            .iter()
+            .any(|path| is_contested(&room.read(), session, root, path))
     {
         return;
     }

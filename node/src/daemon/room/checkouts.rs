@@ -259,11 +259,13 @@ impl LiveRoom {
             );
             return self.storage.note(stored);
         }
-        let Some(Checkout {
-            id,
-            snapshot: Some(snapshot),
-            ..
-        }) = self.checkouts.get(root)
+        self.review_left_work(root);
+        let Some(
+            checkout @ Checkout {
+                snapshot: Some(snapshot),
+                ..
+            },
+        ) = self.checkouts.get(root)
         else {
             return;
         };
@@ -273,7 +275,7 @@ impl LiveRoom {
             .last_activity
             .is_some_and(|at| now() < at + CHECKOUT_ACTIVE_FOR);
         let is_shown = self.settings.up && has_work && is_recent;
-        let id = format!("checkout-{id}");
+        let id = checkout.session_id();
         let stored = match (self.sessions.get(&id), is_shown) {
             (None, true) => self.start_session(Newcomer {
                 id: id.into(),

@@ -34,7 +34,7 @@ impl RoomHandle {
             self.compared(&root, COMPARE_TIMEOUT).await;
             self.update(|room| {
                 if let Some(entry) = commit_entry(room, &root, commit)
-                    && let Err(error) = room.post(entry, None, false)
+                    && let Err(error) = room.post(entry, Default::default(), false)
                 {
                     tracing::warn!(room = room.id, "cannot report a commit: {error:#}");
                 }

@@ -8,7 +8,8 @@
 //! - `storage`, `carrier` (git, with `credentials`) and `links` carry out what the protocol asks for.
 //! - `branches` fetches what others have pushed, `shares` pushes and fetches shared patches, and
 //!   `sweep` removes the refs of ephemeral machines.
-//! - `plan` keeps sessions in step with the tasks that they hold.
+//! - `plan` keeps sessions in step with the tasks that they hold, and `left_work` says whose work a
+//!   checkout holds once they have gone.
 
 mod branches;
 mod carrier;
@@ -18,6 +19,7 @@ mod commits;
 mod credentials;
 mod handle;
 mod keeping;
+mod left_work;
 mod links;
 mod outgoing;
 mod plan;
@@ -190,11 +192,12 @@ impl LiveRoom {
             journal: self.protocol.journal(),
             us: self.protocol.as_machine(),
             sessions: &self.sessions,
-            shared: &self.sides.shared,
+            sides: &self.sides,
             reader: reader.unwrap_or(PERSON),
             root,
             snapshot: self.snapshot(root),
             touching,
+            reading: None,
             marks: &self.storage,
             now: now(),
         }

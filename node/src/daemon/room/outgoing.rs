@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use presence_proto::journal::{
-    Address, Entry, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal,
+    Address, Entry, EntryContext, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES,
+    MAX_PAGE_ENTRIES, Refusal,
 };
-use presence_proto::session::TaskState;
+use presence_proto::session::{Kind, TaskState};
 use presence_proto::share::Notice;
-use presence_proto::text::Name;
 use presence_system::error::Error;
 use presence_system::now;
 use tokio::task::spawn_blocking;
@@ -74,6 +74,7 @@ impl LiveRoom {
         if !self.publisher.outdated.is_empty() {
             self.follow_secrets();
         }
+        self.follow_departures();
         let mut outdated = self.sessions.take_changed();
         outdated.append(&mut self.publisher.outdated);
         if outdated.is_empty() {
@@ -134,9 +135,18 @@ impl LiveRoom {
             .sessions
             .live()
             .filter(|session| session.checkout.as_os_str() == root.as_os_str());
-        let sessions = sessions
+        let mut sessions: Vec<_> = sessions
             .map(|session| describe(session, checkout, &self.gate, now))
             .collect();
+        // What was left in a checkout speaks for it only while nobody works there.
+        if sessions.len() > 1 {
+            for session in sessions
+                .iter_mut()
+                .filter(|session| session.kind == Kind::Checkout)
+            {
+                session.task = None;
+            }
+        }
         let snapshot = checkout.snapshot.clone();
         let footprint = snapshot
             .as_ref()
@@ -160,12 +170,13 @@ impl LiveRoom {
     }
 
     /// The entry is stored before any carrier has it, so a failure leaves no trace anywhere.
-    pub fn post(&mut self, entry: Entry, person: Option<&Name>, private: bool) -> Result<Held> {
+    pub fn post(&mut self, entry: Entry, context: EntryContext, private: bool) -> Result<Held> {
         self.refresh_sides();
         let entry = self.gate.clear_entry(entry);
+        let context = self.gate.clear_context(context);
         let held = self
             .protocol
-            .draft(entry, person, private, now())
+            .draft(entry, &context, private, now())
             .map_err(explain)?;
         let saved = self.services.store.save_entry(&self.id, &held);
         saved.map_err(|error| {
@@ -207,7 +218,7 @@ impl LiveRoom {
         if last.is_some_and(|last| last.entry.text == entry.text) {
             return Ok(());
         }
-        self.post(entry, None, false)
+        self.post(entry, EntryContext::default(), false)
             .map(drop)
             .map_err(|error| error.context("announced, but left no handoff"))
     }
@@ -260,6 +271,8 @@ fn explain(refusal: Refusal) -> Error {
     let error = Error::refused("nothing was posted").because(refusal);
     match refusal {
         Refusal::TooLarge => error.hint("Name a folder in place of its files."),
+        Refusal::TooManyLasting => error
+            .hint("Close some that `presence board` shows, with `presence post closed TEXT --re ID`, or replace one with --re ID. Put rules that should stay in a file of the repository."),
         Refusal::NoRecipient => (error.hint("Add `--to NAME@MACHINE` or `--to @MACHINE`."))
             .tool_hint("Give `to` as NAME@MACHINE or @MACHINE."),
         Refusal::Full { frees_at } => error.hint(format!(

@@ -6,12 +6,12 @@ use std::rc::{Rc, Weak};
 use anyhow::Result;
 use presence_proto::plan::{Outcome, Standing, TaskId};
 use presence_proto::room::Input;
-use presence_proto::text::{Line, Name};
+use presence_proto::text::Name;
 use presence_system::now;
 
 use super::LiveRoom;
 use crate::api::ListedTask;
-use crate::sessions::{Event, FileList, Take};
+use crate::sessions::{Event, FileList, LocalSession, OwnTask, Take};
 
 /// How many outcomes one hook tells a session. The rest wait for the next hook.
 const MAX_OUTCOMES_AT_ONCE: usize = 3;
@@ -67,6 +67,16 @@ impl LiveRoom {
         else {
             return Ok(());
         };
+        if let Some(live) = self.sessions.get(session)
+            && !self.shows_taken_task(live)
+        {
+            let own = OwnTask {
+                task: live.task.clone(),
+                files: live.announced.clone(),
+            };
+            self.sessions
+                .annotate(session, |live| live.own_task = Some(own))?;
+        }
         files.retain(|path| !self.gate.hides(path));
         let files = if files.is_empty() {
             None
@@ -87,6 +97,14 @@ impl LiveRoom {
         )
     }
 
+    fn shows_taken_task(&self, live: &LocalSession) -> bool {
+        let mut taken = live
+            .takes
+            .iter()
+            .filter_map(|take| self.protocol.task(take.task, now()));
+        live.own_task.is_some() && taken.any(|listed| live.task.as_ref() == Some(&listed.task.text))
+    }
+
     /// Undoes [`Self::show_task`], but leaves alone what the session has announced since.
     pub fn hide_task(&mut self, session: &Name, id: TaskId) -> Result<()> {
         let Some((listed, live)) = self
@@ -96,30 +114,31 @@ impl LiveRoom {
         else {
             return Ok(());
         };
-        let has_same_words = |other| {
-            self.protocol
-                .task(other, now())
-                .is_some_and(|other| other.task.text == listed.task.text)
-        };
-        if live.task.as_ref() != Some(&listed.task.text)
-            || self.protocol.tasks_of(session).any(has_same_words)
-        {
+        if live.task.as_ref() != Some(&listed.task.text) {
             return Ok(());
         }
+        let other = self.protocol.tasks_of(session).find(|&other| other != id);
+        let own = live.own_task.clone().unwrap_or_default();
         let has_only_task_files = live
             .announced
             .paths
             .iter()
             .all(|path| listed.task.files.contains(path));
-        let files = if has_only_task_files {
-            Some(FileList::default())
+        let has_own_files = live.announced.paths == own.files.paths;
+        if let Some(other) = other {
+            return self.show_task(session, other);
+        }
+        let files = if has_only_task_files && !has_own_files {
+            Some(own.files)
         } else {
             None
         };
+        self.sessions
+            .annotate(session, |live| live.own_task = None)?;
         self.sessions.record(
             session,
             Event::Announced {
-                task: Some(Line::default()),
+                task: Some(own.task.unwrap_or_default()),
                 state: None,
                 files,
             },
@@ -170,10 +189,10 @@ impl LiveRoom {
     pub fn mark_told(&mut self, session: &Name, id: TaskId) {
         self.input(Input::OutcomeTold(id, session.clone()));
         if self.is_lost(session, id) {
+            let hidden = self.hide_task(session, id);
             let stored = self.sessions.annotate_recalled(session, |stored| {
                 stored.takes.retain(|take| take.task != id)
             });
-            let hidden = self.hide_task(session, id);
             self.storage.note(stored.and(hidden));
         }
     }

@@ -24,7 +24,7 @@ pub struct Messages {
 pub enum Trigger {
     Any,
     Urgent,
-    /// Only a freeze on what the agent is touching.
+    /// Only what is in force for the file that the agent is at.
     Freeze,
 }
 
@@ -54,13 +54,19 @@ impl Trigger {
 
 impl Messages {
     pub fn due(inbox: &Inbox, trigger: Trigger) -> Option<Self> {
-        let mut notices: Vec<_> = inbox.frozen().collect();
+        let mut notices = inbox.pressing();
         if notices.is_empty() && !trigger.fires(inbox) {
             return None;
         }
         let is_named = |notice: &Notice| {
-            let names = |frozen: &Notice| matches!((frozen, notice), (Notice::Frozen(a, _), Notice::Entry(b)) if a.id == b.id);
-            notices.iter().any(names)
+            let Notice::Entry(unread) = notice else {
+                return false;
+            };
+            notices.iter().any(|pressing| match pressing {
+                Notice::Frozen(held, _) | Notice::Decided(held, _) => held.id == unread.id,
+                Notice::Broken(breach) => breach.freeze.id == unread.id,
+                _ => false,
+            })
         };
         let unread: Vec<_> = inbox
             .unread(Reach::Unasked, |_| true)
@@ -111,12 +117,30 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
             );
         }
         Notice::Frozen(held, path) => (held, format!("{} is under a ", quote(path, 80))),
+        Notice::Decided(held, path) => (held, format!("{} has a ", quote(path, 80))),
+        Notice::Broken(breach) => {
+            let names = quote(&breach.spelt(), 80);
+            let path = quote(&breach.file.path, 80);
+            if inbox.wrote(breach.freeze) {
+                return format!(
+                    "- {} changes {names} in {path}, which is under your freeze {}\n",
+                    breach.by(),
+                    breach.freeze.id
+                );
+            }
+            (
+                breach.freeze,
+                format!("this checkout changes {names} in {path}, which is under a "),
+            )
+        }
         Notice::Entry(held) => (held, String::new()),
     };
     let entry = listed_entry(inbox.journal, held, inbox.now);
     let mut line = format!("- {prefix}{} {} from {}", entry.kind, entry.id, entry.from);
     match &held.entry.to {
-        _ if held.person().is_some() => line += &format!(" to {}", quote(&entry.to, 60)),
+        _ if held.person().is_some() || held.checkout().is_some() => {
+            line += &format!(" to {}", quote(&entry.to, 60))
+        }
         Address::Room | Address::Machine(..) => line += &format!(" to {}", entry.to),
         Address::Successor(_) => line += " to the next session on this branch",
         Address::Branch(_) | Address::Path(_) => line += &format!(" to {}", quote(&entry.to, 60)),
@@ -129,19 +153,32 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
     {
         line += &format!(", due {deadline}");
     }
-    if !entry.open
+    if !inbox.journal.is_in_force(held, inbox.now)
         && let Some(standing) = entry.standing
     {
         line += &format!(", now {}", standing.as_str());
     }
-    line += &format!(": {}", quote(&entry.text, MAX_TEXT_CHARS));
-    if let Some(file) = entry.files.first() {
+    // A decision is heard only once, and may be all that its reader ever learns of the matter.
+    let limit = if held.entry.kind.lasts() {
+        2 * MAX_TEXT_CHARS
+    } else {
+        MAX_TEXT_CHARS
+    };
+    line += &format!(": {}", quote(&entry.text, limit));
+    let subjects = match notice {
+        Notice::Decided(..) | Notice::Broken(_) => Vec::new(),
+        _ => entry.subjects(),
+    };
+    if let Some(file) = subjects.first() {
         line += &format!("; files {}", quote(file, 60));
     }
-    if entry.files.len() > 1 || entry.text.chars().count() > MAX_TEXT_CHARS {
+    if subjects.len() > 1 || entry.text.chars().count() > limit {
         line += &format!(" (in full: `presence board {}`)", entry.id);
     }
-    let diff = inbox.shared.handed_over(held, &inbox.us.name, inbox.now);
+    let diff = inbox
+        .sides
+        .shared
+        .handed_over(held, &inbox.us.name, inbox.now);
     if let Some(command) = diff {
         line += &format!(". Its unfinished work: `{command}`");
     }

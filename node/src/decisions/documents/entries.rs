@@ -1,14 +1,16 @@
 //! Journal entries as they are listed.
 
-use presence_proto::journal::{Address, Held, Journal};
+use presence_proto::journal::{Address, EntryKind, Held, Journal};
 use presence_proto::room::Origin;
+use presence_proto::session::Kind;
 use presence_proto::time::Timestamp;
 use presence_repo::paths::lies_in;
 
 use super::View;
 use crate::api::{ListedEntry, is_same_name};
-use crate::decisions::address::{of_session, spell};
-use crate::decisions::inbox::Notice;
+use crate::decisions::address::{Addressee, of_session};
+use crate::decisions::inbox::{Notice, meets, scope};
+use crate::views::quoting::address;
 
 /// How many open entries, and how many of the latest ones, `list` carries.
 const LISTED_OPEN: usize = 20;
@@ -20,12 +22,15 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         id: held.id.to_string(),
         kind: held.entry.kind.to_string(),
         from: of_session(&held.author.name, held.entry.session.as_ref()),
-        to: held
-            .person()
-            .map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
+        to: Addressee::of(held).spell(),
         re: held.entry.re.map(|id| id.to_string()),
         text: held.entry.text.clone(),
         files: held.entry.files.clone(),
+        definitions: held
+            .definitions()
+            .iter()
+            .map(|frozen| format!("{}:{}", frozen.path, frozen.name))
+            .collect(),
         at: held.date.rfc3339(),
         age_secs: now.since(held.date).as_secs(),
         deadline: held.deadline().map(|deadline| deadline.rfc3339()),
@@ -35,6 +40,7 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         standing,
         delivery: journal.delivery(held),
         diff: None,
+        unacknowledged: Vec::new(),
     }
 }
 
@@ -47,8 +53,54 @@ impl View<'_> {
         ListedEntry {
             for_me: self.is_for_me(held),
             diff,
+            unacknowledged: self.unacknowledged(held),
             ..listed_entry(self.protocol.journal(), held, self.now)
         }
+    }
+
+    /// For an open freeze of ours, the sessions that work on its files or that it is addressed to,
+    /// and that have not replied. A checkout's own session stands for a person who works there alone.
+    fn unacknowledged(&self, held: &Held) -> Vec<String> {
+        let journal = self.protocol.journal();
+        if held.entry.kind != EntryKind::Freeze
+            || held.sending.is_none()
+            || !journal.is_open(held, self.now)
+        {
+            return Vec::new();
+        }
+        let addressee = Addressee::of(held);
+        let files = scope(held);
+        let is_for_all_addressed = files.is_empty() || held.entry.to != Address::Room;
+        let mut silent = Vec::new();
+        for side in self.sides.counted() {
+            let machine = side.id.machine().unwrap_or(&held.author.name);
+            let changes_it = side.footprint.paths().any(|path| meets(path, files));
+            for session in &side.sessions {
+                let is_reader = match session.kind {
+                    Kind::Checkout => side.sessions.len() == 1,
+                    kind => kind != Kind::Subagent,
+                };
+                let has_written = |entry: &Held| {
+                    let writer = entry.entry.session.as_ref();
+                    entry.author.name == *machine
+                        && writer.map_or(session.kind == Kind::Checkout, |writer| {
+                            writer.id == session.id
+                        })
+                };
+                let works_there = session.files.iter().any(|path| meets(path, files))
+                    || changes_it && session.files.is_empty();
+                let is_concerned = works_there && !held.private
+                    || is_for_all_addressed && addressee.includes(machine, session);
+                if is_reader
+                    && is_concerned
+                    && !has_written(held)
+                    && !journal.replies(held).any(has_written)
+                {
+                    silent.push(address(&session.name, &machine.0));
+                }
+            }
+        }
+        silent
     }
 
     pub(super) fn is_for_me(&self, held: &Held) -> bool {
@@ -76,7 +128,35 @@ impl View<'_> {
 
     pub fn notice(&self, notice: Notice) -> ListedEntry {
         match notice {
-            Notice::Entry(held) | Notice::Frozen(held, _) => self.entry(held),
+            Notice::Entry(held) | Notice::Frozen(held, _) | Notice::Decided(held, _) => {
+                self.entry(held)
+            }
+            Notice::Broken(breach) => {
+                let freeze = self.entry(breach.freeze);
+                let is_ours = breach.freeze.sending.is_some();
+                let by = if is_ours {
+                    breach.by()
+                } else {
+                    "This checkout".into()
+                };
+                ListedEntry {
+                    id: notice.mark(),
+                    kind: EntryKind::Status.to_string(),
+                    text: format!(
+                        "{by} changes {} in {}, which is frozen: {}",
+                        breach.spelt(),
+                        breach.file.path,
+                        freeze.text
+                    )
+                    .into(),
+                    re: Some(freeze.id),
+                    open: false,
+                    standing: None,
+                    delivery: None,
+                    unacknowledged: Vec::new(),
+                    ..freeze
+                }
+            }
             Notice::Timeout(held) => {
                 let asked = self.entry(held);
                 let at = held.deadline().unwrap_or_default();
@@ -148,8 +228,15 @@ impl View<'_> {
             )
         });
         let skipped = self.skew_warnings(|skipped| skipped.page || skipped.entries > 0);
+        let left_out = match self.protocol.lasting_left_out() {
+            0 => None,
+            count => Some(format!(
+                "this machine has no room to pass on {count} of the room's decisions and tensions, so a newcomer may not get them. Close what is over with `presence post closed TEXT --re ID`."
+            )),
+        };
         self.git_problem()
             .into_iter()
+            .chain(left_out)
             .chain(gaps)
             .chain(skipped)
             .collect()

@@ -1,10 +1,10 @@
 //! The plan's tasks, as every surface shows them.
 
-use presence_proto::plan::{Actor, Listed, Standing, TaskId};
+use presence_proto::plan::{Actor, Listed, Place, Standing, TaskId, Whereabouts};
 use presence_proto::room::{Origin, Status};
 
 use super::View;
-use crate::api::{ListedTask, TaskStanding};
+use crate::api::{ListedTask, ListedWork, TaskStanding, WorkPlace};
 use crate::views::quoting::{address, plain};
 use crate::views::render::count;
 
@@ -53,7 +53,8 @@ impl View<'_> {
             task,
             added_by,
             standing,
-            ..
+            done_at,
+            work,
         }: Listed,
     ) -> ListedTask {
         let spell = |ids: &[TaskId]| ids.iter().map(TaskId::to_string).collect();
@@ -69,6 +70,8 @@ impl View<'_> {
             had: None,
             waits_for: Vec::new(),
             added_by: format!("@{}", plain(&added_by.name.0)),
+            work: None,
+            done_at: done_at.map(|at| at.rfc3339_millis()),
         };
         match standing {
             Standing::Ready(had) => ListedTask {
@@ -89,6 +92,7 @@ impl View<'_> {
             },
             Standing::Done(by) => ListedTask {
                 standing: TaskStanding::Done,
+                work: work.map(|work| listed_work(work, &by)),
                 by: Some(named(&by)),
                 ..ready
             },
@@ -104,6 +108,19 @@ impl View<'_> {
             && !present.any(
                 |machine| matches!(machine.origin, Origin::Signed { key, .. } if key == actor.machine.key),
             )
+    }
+}
+
+fn listed_work(work: &Whereabouts, by: &Actor) -> ListedWork {
+    ListedWork {
+        place: match work.place {
+            Place::Landed => WorkPlace::Landed,
+            Place::Branch => WorkPlace::Branch,
+            Place::Shared => WorkPlace::Shared,
+            Place::Checkout => WorkPlace::Checkout,
+        },
+        branch: work.branch.clone(),
+        checkout: format!("@{}:{}", plain(&by.machine.name.0), plain(&work.checkout)),
     }
 }
 

@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use presence_proto::footprint::{Change, Facts, Footprint, Symbols};
-use presence_proto::journal::{Address, Entry};
-use presence_proto::plan::Draft;
+use presence_proto::journal::{Address, Entry, EntryContext};
+use presence_proto::plan::{Draft, Whereabouts};
 use presence_proto::session::Session;
 use presence_proto::share::Notice;
 use presence_proto::unmerged::Details;
@@ -146,6 +146,18 @@ impl Gate {
             entry.to = Address::Room;
         }
         Cleared(entry)
+    }
+
+    pub fn clear_context(&self, mut context: EntryContext) -> Cleared<EntryContext> {
+        context
+            .definitions
+            .retain(|definition| !self.stops(&definition.path));
+        Cleared(context)
+    }
+
+    pub fn clear_whereabouts(&self, mut work: Whereabouts) -> Cleared<Whereabouts> {
+        work.samples.retain(|sample| !self.stops(&sample.path));
+        Cleared(work)
     }
 
     fn strip(&self, footprint: &Footprint, filtered: &BTreeSet<String>) -> Footprint {

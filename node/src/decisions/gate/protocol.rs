@@ -3,11 +3,10 @@
 use std::ops::Deref;
 
 use presence_proto::addition::Added;
-use presence_proto::journal::{self, Entry, Held};
-use presence_proto::plan::{Draft, Refusal, TaskId};
+use presence_proto::journal::{self, Entry, EntryContext, Held, SessionRef};
+use presence_proto::plan::{Draft, Refusal, TaskId, Whereabouts};
 use presence_proto::room::{Answer, AnyInput, Content, Input, NewEntry, Output, Room, TaskMove};
 use presence_proto::state::Work;
-use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 
 use super::Cleared;
@@ -32,11 +31,11 @@ impl Protocol {
     pub fn draft(
         &mut self,
         entry: Cleared<Entry>,
-        person: Option<&Name>,
+        context: &Cleared<EntryContext>,
         private: bool,
         now: Timestamp,
     ) -> Result<Cleared<Held>, journal::Refusal> {
-        let new = NewEntry::new(entry.0, person, private);
+        let new = NewEntry::new(entry.0, context, private);
         match self.ask(Content::DraftEntry(Box::new(new)), now) {
             Answer::Drafted(held) => Ok(Cleared(*held?)),
             _ => unreachable!("the room answered another input"),
@@ -45,6 +44,20 @@ impl Protocol {
 
     pub fn post(&mut self, held: Cleared<Held>, now: Timestamp) {
         self.0.handle(Content::PostEntry(Box::new(held.0)), now);
+    }
+
+    pub fn finish_task(
+        &mut self,
+        id: TaskId,
+        session: Option<SessionRef>,
+        work: Option<Cleared<Whereabouts>>,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let work = work.map(|work| Box::new(work.0));
+        match self.ask(Content::FinishTask(id, session, work), now) {
+            Answer::TaskMoved(result) => result,
+            _ => unreachable!("the room answered another input"),
+        }
     }
 
     pub fn add_tasks(

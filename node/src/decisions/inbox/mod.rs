@@ -4,6 +4,7 @@
 //! journal, because an entry that is addressed to a branch or a path comes to concern a session
 //! only when that session gets there.
 
+mod in_force;
 #[cfg(test)]
 mod tests;
 mod urgency;
@@ -18,11 +19,12 @@ use presence_proto::session::Kind;
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 use presence_repo::checkout::Snapshot;
-use presence_repo::paths::is_within;
+use presence_system::short_hash;
 
+pub use self::in_force::{Breach, meets, scope};
 pub use self::urgency::may_interrupt;
 use super::address::of_session;
-use super::overlap::SharedWork;
+use super::overlap::Sides;
 use crate::api::is_same_name;
 use crate::sessions::{LocalSession, Sessions};
 
@@ -36,13 +38,15 @@ pub struct Inbox<'a> {
     pub journal: &'a Journal,
     pub us: MachineRef,
     pub sessions: &'a Sessions,
-    pub shared: &'a SharedWork,
+    pub sides: &'a Sides,
     /// A session, perhaps one that has ended, or [`PERSON`].
     pub reader: &'a str,
     pub root: &'a Path,
     pub snapshot: Option<&'a Snapshot>,
     /// The paths that the reader is editing or committing right now.
     pub touching: &'a [RepoPath],
+    /// The file that the reader has just read.
+    pub reading: Option<&'a RepoPath>,
     pub marks: &'a dyn Marks,
     pub now: Timestamp,
 }
@@ -68,6 +72,9 @@ pub enum Notice<'a> {
     Timeout(&'a Held),
     /// The reader is touching this path, which the entry has frozen.
     Frozen(&'a Held, &'a RepoPath),
+    /// The reader is at this path, which the decision or tension is about.
+    Decided(&'a Held, &'a RepoPath),
+    Broken(Breach<'a>),
 }
 
 /// Entries of one machine that this one never got.
@@ -88,11 +95,25 @@ impl Notice<'_> {
     /// notice is listed.
     pub fn mark(self) -> String {
         match self {
-            Self::Entry(held) => held.id.to_string(),
+            Self::Entry(held) | Self::Decided(held, _) => held.id.to_string(),
             Self::Timeout(held) => format!("{}-timeout", held.id),
             Self::Frozen(held, _) => format!("{}-frozen", held.id),
+            Self::Broken(breach) => {
+                let change = format!(
+                    "{:?} {} {:?}",
+                    breach.side.id,
+                    breach.file.path,
+                    breach.names()
+                );
+                format!("{}-{}", breach.freeze.id, short_hash(change))
+            }
         }
     }
+}
+
+/// This mark is set once the next session on a reflection's branch has had it.
+fn inherited_mark(held: &Held) -> String {
+    format!("{}-inherited", held.id)
 }
 
 /// This mark is set once a reader on this machine has had the notice, after which new sessions are
@@ -117,6 +138,10 @@ impl<'a> Inbox<'a> {
                 if self.awaits(held) && journal.standing(held, now) == Some(Standing::TimedOut) {
                     return Some(Notice::Timeout(held));
                 }
+                if self.is_left_for_all(held) {
+                    let is_due = reach == Reach::Asked || self.works_on(scope(held));
+                    return is_due.then_some(Notice::Entry(held));
+                }
                 let concerns_it =
                     !self.wrote(held) && (self.is_addressed(held) || self.heard_what_it_ends(held));
                 if !concerns_it || !self.is_current(held, reach, now) {
@@ -124,29 +149,18 @@ impl<'a> Inbox<'a> {
                 }
                 Some(Notice::Entry(held))
             });
-        notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
+        notices.filter(|&notice| self.is_unread(notice))
     }
 
-    /// The open freezes on what the reader is touching, unless it has been told of them.
-    pub fn frozen(&self) -> impl Iterator<Item = Notice<'a>> {
-        let journal = self.journal;
-        let now = self.now;
-        let freezes = journal.entries().filter(move |held| {
-            held.entry.kind == EntryKind::Freeze && !self.wrote(held) && journal.is_open(held, now)
-        });
-        let notices = freezes.filter_map(|held| {
-            let scope = match (&held.entry.files[..], &held.entry.to) {
-                ([], Address::Path(path)) => std::slice::from_ref(path),
-                (files, _) => files,
-            };
-            // A freeze that names no file freezes everything, for those to whom it is addressed.
-            let path = self.touching.iter().find(|path| is_within(path, scope))?;
-            if scope.is_empty() && !self.is_addressed(held) {
-                return None;
-            }
-            Some(Notice::Frozen(held, path))
-        });
-        notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
+    /// All that `inbox` gives the reader.
+    pub fn asked(&self) -> Vec<Notice<'a>> {
+        self.unread(Reach::Asked, |_| true)
+            .chain(self.breaches())
+            .collect()
+    }
+
+    fn is_unread(&self, notice: Notice) -> bool {
+        !self.marks.has(Some(self.reader), &notice.mark())
     }
 
     /// The gaps that the reader has not heard of. A session that began after a gap was noticed is
@@ -178,7 +192,11 @@ impl<'a> Inbox<'a> {
             marks.push(notice.mark());
             match notice {
                 Notice::Frozen(held, _) => marks.push(Notice::Entry(held).mark()),
+                Notice::Broken(breach) => marks.push(Notice::Entry(breach.freeze).mark()),
                 Notice::Entry(held) if self.is_bystander(held) => {}
+                Notice::Entry(held) if self.inherits(held) => {
+                    marks.extend([inherited_mark(held), taken_mark(notice)])
+                }
                 // A mistyped `--session` takes nothing from anyone.
                 _ if self.session().is_none() && self.reader != PERSON => {}
                 _ => marks.push(taken_mark(notice)),
@@ -194,6 +212,25 @@ impl<'a> Inbox<'a> {
     /// because it was there before.
     pub fn is_bystander(&self, held: &Held) -> bool {
         matches!(held.entry.to, Address::Successor(_)) && self.began() < held.date
+    }
+
+    /// Whether the entry is the last reflection on the reader's branch, and the reader is the next
+    /// session there.
+    fn inherits(&self, held: &Held) -> bool {
+        let branch = self
+            .snapshot
+            .and_then(|snapshot| snapshot.branch.as_deref());
+        let is_of_branch = |held: &Held| {
+            held.entry.kind == EntryKind::Reflection
+                && held.branch().is_some_and(|theirs| Some(&*theirs) == branch)
+        };
+        is_of_branch(held)
+            && (held.date..held.date + CARRIED_FOR).contains(&self.began())
+            && !self
+                .journal
+                .entries()
+                .any(|other| other.date > held.date && is_of_branch(other))
+            && !self.marks.has(None, &inherited_mark(held))
     }
 
     /// Whether the reader is the one to hear if this entry times out. That is the asker, or another
@@ -226,7 +263,7 @@ impl<'a> Inbox<'a> {
         self.marks.has(None, &taken_mark(notice))
     }
 
-    fn wrote(&self, held: &Held) -> bool {
+    pub fn wrote(&self, held: &Held) -> bool {
         held.sending.is_some()
             && held
                 .entry
@@ -248,6 +285,15 @@ impl<'a> Inbox<'a> {
                 .is_some_and(|session| session.kind == Kind::Subagent) =>
             {
                 false
+            }
+            // If the checkout is gone, any reader on its machine gets the entry.
+            Address::Machine(machine, None) if held.checkout().is_some() => {
+                let id = held.checkout().map(|checkout| checkout.id);
+                let meant = self
+                    .sides
+                    .here()
+                    .find(|(_, side)| side.id.checkout() == id.as_ref());
+                is_here(machine) && meant.is_none_or(|(root, _)| root == self.root)
             }
             Address::Machine(machine, None) => match held.person() {
                 Some(name)
@@ -301,13 +347,13 @@ impl<'a> Inbox<'a> {
             .iter()
             .chain(named)
             .chain(changed)
-            .any(|path| is_within(path, scope))
+            .any(|path| meets(path, scope))
     }
 
     /// Whether the entry is still news to the reader. This spares a new session the room's history.
     fn is_current(&self, held: &Held, reach: Reach, now: Timestamp) -> bool {
         let standing = self.journal.standing(held, now);
-        let is_open = standing.is_some_and(Standing::is_open);
+        let is_open = self.journal.is_in_force(held, now);
         let since = if reach == Reach::Asked {
             self.began() - NEWS_FOR
         } else {
@@ -316,7 +362,9 @@ impl<'a> Inbox<'a> {
         let is_waiting = |time| now < held.arrival.0 + time && !self.is_taken(Notice::Entry(held));
         match held.entry.to {
             Address::Successor(_) => is_open && (held.date >= since || is_waiting(CARRIED_FOR)),
-            _ if is_open || held.arrival.0 >= since => true,
+            // What has been replaced or closed is only history.
+            _ if held.entry.kind.lasts() && !is_open && reach == Reach::Unasked => false,
+            _ if is_open || held.arrival.0 >= since || self.inherits(held) => true,
             Address::Room => standing.is_none() && is_waiting(NEWS_FOR),
             _ => standing.is_none() && is_waiting(CARRIED_FOR),
         }

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use presence_proto::journal::{Entry, SessionRef};
 use presence_proto::room::Room;
@@ -43,7 +43,8 @@ impl Desk {
             journal: self.room.journal(),
             us: self.room.as_machine(),
             sessions: &self.sessions,
-            shared: &SharedWork::default(),
+            sides: &Sides::default(),
+            reading: None,
             reader,
             root: "/app".as_ref(),
             snapshot: None,
@@ -52,8 +53,12 @@ impl Desk {
             now: NOW,
         };
         let notices: Vec<_> = inbox
-            .frozen()
+            .pressing()
+            .into_iter()
             .chain(inbox.unread(Reach::Unasked, |_| true))
+            .map(|notice| (notice.mark(), notice))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
             .collect();
         let (count, Receipt { reader, marks }) = (notices.len(), inbox.receipt(&notices));
         self.marks
@@ -131,5 +136,50 @@ fn a_freeze_is_repeated_at_the_first_touch_unless_it_has_been_lifted() {
             [desk.read("Fox", &frozen), desk.read("Fox", &frozen)],
             [at_the_touch, 0]
         );
+    }
+}
+
+#[test]
+fn a_decision_about_files_is_heard_once_there_for_as_long_as_it_is_in_force() {
+    let about = |kind, days_ago: u32, re| Entry {
+        kind,
+        re,
+        at: NOW - days_ago * 24 * HOUR,
+        to: Address::Branch("elsewhere".into()),
+        files: vec!["db".into()],
+        ..Entry::default()
+    };
+    let first = Some(fixtures::entry_id(0));
+    for (entries, heard) in [
+        (vec![about(EntryKind::Decision, 29, None)], 1),
+        (vec![about(EntryKind::Decision, 30, None)], 0),
+        (vec![about(EntryKind::Tension, 29, None)], 1),
+        (
+            vec![
+                about(EntryKind::Decision, 9, None),
+                about(EntryKind::Decision, 8, first),
+            ],
+            1,
+        ),
+        (
+            vec![
+                about(EntryKind::Decision, 9, None),
+                about(EntryKind::Closed, 8, first),
+            ],
+            0,
+        ),
+        (
+            vec![
+                about(EntryKind::Tension, 9, None),
+                about(EntryKind::Decision, 8, first),
+            ],
+            1,
+        ),
+    ] {
+        let mut desk = Desk::with(entries.clone());
+        let there = ["db/schema.sql".into()];
+        assert_eq!(desk.read("Fox", &["src/b.rs".into()]), 0);
+        let counts = ["Fox", "Fox", "Wren"].map(|reader| desk.read(reader, &there));
+        assert_eq!(counts, [heard, 0, heard], "{entries:?}");
     }
 }

@@ -11,7 +11,7 @@ pub enum Urgency {
     Personal,
     /// A block or a question for all who are in its room, machine, branch or path.
     Asked,
-    /// A freeze on the file that the reader is touching.
+    /// A freeze, a decision or a tension about the file that the reader is at.
     Touching,
     Handover,
     Freeze,
@@ -31,22 +31,23 @@ impl Inbox<'_> {
     pub fn urgency(&self, notice: Notice) -> Urgency {
         let held = match notice {
             Notice::Timeout(_) => return Urgency::Personal,
-            Notice::Frozen(..) => return Urgency::Touching,
+            Notice::Frozen(..) | Notice::Decided(..) | Notice::Broken(_) => {
+                return Urgency::Touching;
+            }
             Notice::Entry(held) => held,
         };
         let is_personal =
             matches!(&held.entry.to, Address::Machine(_, Some(to)) if *to.id == *self.reader);
         match held.entry.kind {
-            _ if self
-                .journal
-                .standing(held, self.now)
-                .is_some_and(|standing| !standing.is_open()) =>
+            kind if !kind.rules().settled_by.is_empty()
+                && !self.journal.is_in_force(held, self.now) =>
             {
                 Urgency::Settled
             }
             _ if is_personal && may_interrupt(held) => Urgency::Personal,
             kind if kind.rules().expects == Expects::PromptReply => Urgency::Asked,
             EntryKind::Handover => Urgency::Handover,
+            EntryKind::Reflection if self.inherits(held) => Urgency::Handover,
             EntryKind::Freeze => Urgency::Freeze,
             _ => Urgency::Other,
         }

@@ -120,6 +120,7 @@ fn ask(repository: Repository, path: RepoPath, with: String) -> Result<String> {
         to: Some(with),
         re: None,
         files: vec![path],
+        definitions: Vec::new(),
         deadline: None,
         private: false,
         asked_at: now(),

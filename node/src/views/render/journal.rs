@@ -8,7 +8,7 @@ use super::table::{Column, cell, cut, layout, plain, wrap};
 use super::{ERROR, FAINT, STRONG, WARNING, age, toned, width};
 use crate::api::{Entries, ListedEntry};
 use crate::views::quoting;
-use crate::views::scene::Entry;
+use crate::views::scene::{Entry, Tone};
 
 const TOPIC_WIDTH: usize = 60;
 /// `list` shows at most this many open entries under the sessions.
@@ -87,8 +87,13 @@ pub fn board(entries: &[ListedEntry], audience: Audience) -> String {
         return "No messages. Leave one with `presence post say \"…\"`.\n".into();
     }
     let mut sections = Vec::new();
-    for (title, open) in [("Open", true), ("Journal", false)] {
-        let entries = entries.iter().filter(|listed| listed.open == open);
+    let section = |listed: &ListedEntry| match listed.standing {
+        _ if listed.open => "Open",
+        Some(Standing::InForce) => "Decisions",
+        _ => "Journal",
+    };
+    for title in ["Open", "Decisions", "Journal"] {
+        let entries = entries.iter().filter(|listed| section(listed) == title);
         let body: String = entries.map(|listed| entry(listed, audience)).collect();
         if !body.is_empty() {
             sections.push(format!("{STRONG}{title}{STRONG:#}\n{body}"));
@@ -107,6 +112,7 @@ pub fn open_entries(entries: &[Entry], width: usize) -> String {
         [
             toned(&entry.kind),
             plain(&entry.from),
+            toned(&Tone::Fresh.says(if entry.for_me { "for you" } else { "" })),
             plain(cut(&entry.text, UNDER_LIST_TEXT_WIDTH, false)),
             cell(entry.files.join(" "), FAINT),
             cell(&entry.age, FAINT),
@@ -115,6 +121,7 @@ pub fn open_entries(entries: &[Entry], width: usize) -> String {
     let columns = [
         Column::FIXED,
         Column::flexible(8, 1),
+        Column::FIXED,
         Column::flexible(20, 3),
         Column::flexible(12, 1).expendable(1),
         Column::FIXED,
@@ -125,14 +132,14 @@ pub fn open_entries(entries: &[Entry], width: usize) -> String {
         .map(|line| format!("  {line}\n"))
         .collect();
     let more = if open.len() > UNDER_LIST {
-        "the latest; all are in"
+        "the most pressing; all are in"
     } else {
         "see"
     };
     format!("\n{STRONG}Open messages{STRONG:#} {FAINT}({more} `presence board`){FAINT:#}\n{lines}")
 }
 
-fn entry(entry: &ListedEntry, audience: Audience) -> String {
+pub(super) fn entry(entry: &ListedEntry, audience: Audience) -> String {
     let ListedEntry {
         id,
         kind,
@@ -155,8 +162,14 @@ fn entry(entry: &ListedEntry, audience: Audience) -> String {
     });
     let text = audience.quote(text);
     let mut files = String::new();
-    for file in &entry.files {
+    for file in entry.subjects() {
         files += &format!("    {FAINT}file{FAINT:#} {}\n", audience.quote(file));
+    }
+    if !entry.unacknowledged.is_empty() {
+        files += &format!(
+            "    {FAINT}not yet acknowledged by{FAINT:#} {}\n",
+            entry.unacknowledged.join(", ")
+        );
     }
     if let Some(command) = &entry.diff {
         files += &format!("    {FAINT}work{FAINT:#} `{command}`\n");
@@ -175,6 +188,7 @@ fn facts(entry: &ListedEntry) -> String {
         facts.push("private".into());
     }
     match (entry.standing, &entry.deadline) {
+        _ if entry.halts_work() => facts.push("in force".into()),
         (Some(Standing::Open), Some(deadline)) => facts.push(format!("due {deadline}")),
         (Some(Standing::Open) | None, _) => {}
         (Some(standing), _) => facts.push(standing.as_str().into()),
@@ -214,7 +228,7 @@ pub fn markdown(entries: &[ListedEntry], existing: &str) -> String {
             text += &format!(", due {deadline}");
         }
         text += ".\n";
-        for file in &entry.files {
+        for file in entry.subjects() {
             text += &format!("- file: {}\n", escape(file));
         }
     }

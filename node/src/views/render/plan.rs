@@ -1,8 +1,9 @@
 //! The plan for a terminal.
 
+use super::journal::entry;
 use super::table::{Column, cell, layout, plain};
 use super::{Audience, FAINT, toned, width};
-use crate::api::{ListedTask, Verb};
+use crate::api::{ListedTask, ListedWork, OneTask, Prerequisite, Verb, WorkPlace};
 use crate::views::scene::plan::{TaskRow, fate, tally};
 
 /// `is_whole` is false if the plan came with a warning, since tasks may then be missing.
@@ -40,10 +41,20 @@ pub fn added_task(task: &ListedTask) -> String {
     format!("Task {} is {}.\n", task.id, fate(task))
 }
 
-pub fn moved_task(verb: Verb, task: &ListedTask, audience: Audience) -> String {
+pub fn moved_task(verb: Verb, moved: &OneTask, audience: Audience) -> String {
+    let OneTask {
+        task, inherited, ..
+    } = moved;
     let named = format!("{} {}", task.id, audience.quote(&task.text));
     let text = match verb {
-        Verb::Done => format!("Done: {named}\n"),
+        Verb::Done => {
+            let work = match &task.work {
+                Some(work) if work.place == WorkPlace::Checkout => "Its work is only in this checkout. Other machines can build on it once it is pushed.\n".into(),
+                Some(work) => format!("Its work is {}.\n", whereabouts(work, audience)),
+                None => String::new(),
+            };
+            format!("Done: {named}\n{work}")
+        }
         Verb::Drop => format!("Gave back {named}\n"),
         Verb::Take { .. } => {
             let mut about = String::new();
@@ -53,6 +64,18 @@ pub fn moved_task(verb: Verb, task: &ListedTask, audience: Audience) -> String {
             }
             if let Some(had) = &task.had {
                 about += &format!("{had} had it before, and may have done part of it.\n");
+            }
+            for prerequisite in &inherited.prerequisites {
+                about += &prerequisite_line(prerequisite, audience);
+            }
+            if !inherited.messages.is_empty() {
+                about += "In force for its files:\n";
+                about.extend(
+                    inherited
+                        .messages
+                        .iter()
+                        .map(|listed| entry(listed, audience)),
+                );
             }
             if task.provisional {
                 format!(
@@ -66,4 +89,37 @@ pub fn moved_task(verb: Verb, task: &ListedTask, audience: Audience) -> String {
         }
     };
     text + &audience.foot()
+}
+
+fn prerequisite_line(
+    Prerequisite { tasks, work, next }: &Prerequisite,
+    audience: Audience,
+) -> String {
+    let whose = match &tasks[..] {
+        [id] => format!("task {id}"),
+        _ => format!("{} tasks", tasks.len()),
+    };
+    let place = whereabouts(work, audience);
+    match work.place {
+        WorkPlace::Unknown => format!(
+            "It builds on the work of {whose}, which was {place}, and has not been found here or on the remote. If you lack it: `{next}`\n"
+        ),
+        _ => format!(
+            "It builds on the work of {whose}, which this checkout lacks. That work is {place}. To get it: `{next}`\n"
+        ),
+    }
+}
+
+fn whereabouts(work: &ListedWork, audience: Audience) -> String {
+    let on_branch = match &work.branch {
+        Some(branch) => format!("on the branch {}", audience.quote(branch)),
+        None => "on no branch".into(),
+    };
+    match work.place {
+        WorkPlace::Landed => "on the trunk".into(),
+        WorkPlace::Branch => on_branch,
+        WorkPlace::Shared => format!("shared by {}", work.checkout),
+        WorkPlace::Checkout => format!("only in the checkout {}, {on_branch}", work.checkout),
+        WorkPlace::Unknown => format!("done in the checkout {}, {on_branch}", work.checkout),
+    }
 }

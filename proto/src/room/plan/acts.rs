@@ -4,7 +4,7 @@ use crate::journal::SessionRef;
 use crate::plan::records::{MAX_MOVES_BYTES, MAX_TASKS_BYTES, holds, weight};
 use crate::plan::{
     Done, Draft, MAX_OPEN_TASKS, MAX_TAKES, Outcome, Refusal, Says, Signed, Stage, Standing, Take,
-    TaskHistory, TaskId, sign_drafts,
+    TaskHistory, TaskId, Whereabouts, sign_drafts,
 };
 use crate::room::schedule::Urgency;
 use crate::room::{Room, TaskMove};
@@ -63,7 +63,6 @@ impl Room {
         self.prepare_plan()?;
         match how {
             TaskMove::Take { session, force } => self.take_task(id, session, force),
-            TaskMove::Finish(session) => self.finish_task(id, session),
             TaskMove::Drop(session) => self.drop_task(id, &session),
         }
     }
@@ -107,7 +106,13 @@ impl Room {
         Ok(())
     }
 
-    fn finish_task(&mut self, id: TaskId, session: Option<SessionRef>) -> Result<(), Refusal> {
+    pub(in crate::room) fn finish_task(
+        &mut self,
+        id: TaskId,
+        session: Option<SessionRef>,
+        work: Option<Box<Whereabouts>>,
+    ) -> Result<(), Refusal> {
+        self.prepare_plan()?;
         let holds_it = session
             .as_ref()
             .is_some_and(|session| self.take_of(id, &session.id).is_some());
@@ -129,7 +134,14 @@ impl Room {
         if let Some(session) = &session {
             history.untold.remove(&session.id);
         }
-        let done = self.sign_move(self.now, Says::Done(Done { task: id, session }));
+        let done = self.sign_move(
+            self.now,
+            Says::Done(Done {
+                task: id,
+                session,
+                work,
+            }),
+        );
         self.add_statement(done, Urgency::Awaited);
         Ok(())
     }
@@ -240,7 +252,7 @@ impl Room {
 
     fn sign_move(&self, at: Timestamp, says: Says) -> Signed<Says> {
         Signed::sign(self.own.identity(), &self.name(), at, says)
-            .expect("three names fit a statement")
+            .expect("a few names and paths fit a statement")
     }
 
     fn add_statement(&mut self, signed: Signed<Says>, urgency: Urgency) {

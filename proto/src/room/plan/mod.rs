@@ -77,6 +77,12 @@ impl Room {
         let members = self.roster.members();
         let lapsed = self.roster.lapsed_keys();
         if !planner.members.iter().eq(members.keys()) || planner.lapsed != lapsed {
+            if members
+                .keys()
+                .any(|key| planner.members.binary_search(key).is_err())
+            {
+                planner.plan.carry_held_takes();
+            }
             planner.members = members.keys().copied().collect();
             planner.lapsed = lapsed;
             planner.listings.retain(|key, _| members.contains_key(key));

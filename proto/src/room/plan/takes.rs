@@ -4,7 +4,8 @@
 //! A take is never sure while we know of a rival, and nobody takes what they know to be taken. So two
 //! takes cannot both be sure if, of any two, one machine learns of the other's in time. Either of these shows that:
 //!
-//! - Every member has *consented*: it has stored the take, and holds none of its own.
+//! - Every member has *consented*: it has stored the take, holds none of its own, and knows of the
+//!   same members as we do. It shows the take to any machine that joins later.
 //! - We have pushed the take and then fetched. A rival that this fetch lacks is pushed later, and
 //!   its own fetch finds ours.
 //!
@@ -13,12 +14,16 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use sha2::{Digest as _, Sha256};
 
 use crate::addition::{Subject, Tag};
 use crate::plan::records::MAX_CONSENTS_BYTES;
 use crate::plan::{Digest, Outcome, Signed, Stage, Take, TaskId};
 use crate::room::schedule::Urgency;
 use crate::room::{Member, RemoteRef, Room};
+
+/// Among a machine's consents, this stands before the digest of its roster.
+const ROSTER_FOLLOWS: Digest = *b"roster\0\0";
 
 /// How far git has got with a provisional take.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -181,16 +186,31 @@ impl Room {
 
     fn has_all_consents(&self, take: &Signed<Take>) -> bool {
         let consents = |member: &Member| {
-            member
-                .added
-                .get(Tag::CONSENTS)
-                .is_some_and(|all| all.as_chunks().0.contains(&take.digest))
+            let Some(record) = member.added.get(Tag::CONSENTS) else {
+                return false;
+            };
+            match record.as_chunks().0 {
+                [ROSTER_FOLLOWS, roster, takes @ ..] => {
+                    takes.contains(&take.digest) && *roster == self.roster_digest()
+                }
+                // Version 0.2.0 does not give its roster.
+                takes => takes.contains(&take.digest),
+            }
         };
         let members = self.roster.members();
         // A clock that jumps a week ahead makes every member lapse, which must not pass for being alone.
         self.may_link()
             && (!members.is_empty() || self.planner.lapsed.is_empty())
             && members.values().all(consents)
+    }
+
+    /// This is the same on two machines if they know of the same members.
+    fn roster_digest(&self) -> Digest {
+        let mut keys: Vec<_> = self.roster.members().keys().map(|key| key.0).collect();
+        keys.push(self.own.identity().key().0);
+        keys.sort_unstable();
+        let digest = Sha256::digest(keys.concat());
+        std::array::from_fn(|index| digest[index])
     }
 
     /// Whether a member whose records we cannot read yet may hold the task, going by the hint on
@@ -231,10 +251,12 @@ impl Room {
             .filter_map(|history| history.winner(|key| self.stays(key)));
         let awaited =
             winners.filter(|take| take.author != us && take.says.stage == Stage::Provisional);
-        let digests: Vec<_> = awaited
-            .map(|take| take.digest)
-            .take(MAX_CONSENTS_BYTES / size_of::<Digest>())
-            .collect();
+        let mut digests: Vec<_> = awaited.map(|take| take.digest).collect();
+        if digests.is_empty() {
+            return None;
+        }
+        digests.splice(..0, [ROSTER_FOLLOWS, self.roster_digest()]);
+        digests.truncate(MAX_CONSENTS_BYTES / size_of::<Digest>());
         let sent = self.author.adding.body(Tag::CONSENTS).unwrap_or_default();
         if digests
             .iter()

@@ -1,9 +1,11 @@
 //! Read-only views of the plan.
 
+use std::collections::BTreeSet;
+
 use crate::journal::{MachineRef, SessionRef};
 use crate::label::RefName;
 use crate::plan::{Actor, Listed, Outcome, Signed, Stage, Standing, TaskId};
-use crate::room::{Member, Room, Status};
+use crate::room::{Member, RECENT_FOR, Room, Status};
 use crate::text::Name;
 use crate::time::Timestamp;
 
@@ -53,6 +55,11 @@ impl Room {
             task: &task.says,
             added_by: self.author_of(task),
             standing,
+            work: history
+                .result
+                .as_ref()
+                .and_then(|result| result.says.work.as_deref()),
+            done_at: history.result.as_ref().map(|_| history.done_at),
         })
     }
 
@@ -73,20 +80,52 @@ impl Room {
         self.planner.ours.iter().filter_map(outcome)
     }
 
-    /// Whether this machine should prefer the task. Without links, losing a take costs a push, so
+    /// The ready tasks that this machine should prefer. Without links, losing a take costs a push, so
     /// the machines divide the tasks between them and each tries its own part first.
-    pub fn should_try_first(&self, id: TaskId, now: Timestamp) -> bool {
-        let members = self.roster.members().iter();
-        let takers = members.filter(|(_, member)| member.has_sessions());
-        let takers: Vec<_> = takers
-            .filter(|(_, member)| member.status(now) != Status::Offline)
-            .collect();
-        let place = takers
-            .iter()
-            .filter(|(key, _)| **key < self.own.identity().key())
-            .count();
-        takers.iter().all(|(_, member)| member.is_linked())
-            || id.bucket() % (takers.len() + 1) == place
+    pub fn tasks_to_try_first(&self, now: Timestamp) -> BTreeSet<TaskId> {
+        // The sessions of machines that start together with this one are not known here yet.
+        let is_starting = !self.has_worked_lately(now);
+        let mut takers: Vec<_> = self.roster.members().iter().collect();
+        takers.retain(|(_, member)| {
+            member.status(now) != Status::Offline && (is_starting || member.has_sessions())
+        });
+        if takers.iter().all(|(_, member)| member.is_linked()) {
+            takers.clear();
+        }
+        let us = self.own.identity().key();
+        let place = takers.iter().filter(|(key, _)| **key < us).count();
+        let mut tasks = self.tasks(now);
+        tasks.retain(|listed| {
+            matches!(listed.standing, Standing::Ready(_) | Standing::Taken { .. })
+        });
+        let mut ours = BTreeSet::new();
+        for (rank, listed) in tasks.iter().enumerate() {
+            // Ranks divide evenly, but machines agree on them only until results are on their way.
+            let lot = if is_starting {
+                rank
+            } else {
+                listed.id.bucket()
+            };
+            if lot % (takers.len() + 1) == place {
+                ours.insert(listed.id);
+            }
+        }
+        ours
+    }
+
+    /// Whether a take of ours has lately got further than provisional, so that we have fetched since
+    /// we began.
+    fn has_worked_lately(&self, now: Timestamp) -> bool {
+        let us = self.own.identity().key();
+        self.planner.plan.histories().values().any(|history| {
+            let take = history
+                .takes
+                .get(&us)
+                .filter(|take| matches!(take.says.stage, Stage::Sure | Stage::GivenBack));
+            let result = history.result.as_ref().filter(|result| result.author == us);
+            let at = take.map(|take| take.at).or(result.map(|result| result.at));
+            at.is_some_and(|at| now < at + RECENT_FOR)
+        })
     }
 
     /// The members that have not granted us their key, so that we may lack tasks or takes. An
@@ -153,20 +192,7 @@ impl Room {
         }
     }
 
-    /// The name of a machine that has left is only its own word, and must not pass for a member's.
     fn author_of<T>(&self, signed: &Signed<T>) -> MachineRef {
-        let key = signed.author;
-        let members = self.roster.members();
-        let name = match members.get(&key) {
-            Some(member) => member.name.clone(),
-            None if key == self.own.identity().key() => self.name(),
-            None if signed.machine == self.name()
-                || members.values().any(|member| member.name == signed.machine) =>
-            {
-                signed.machine.suffixed(key, 0)
-            }
-            None => signed.machine.clone(),
-        };
-        MachineRef { key, name }
+        self.machine_called(signed.author, &signed.machine)
     }
 }

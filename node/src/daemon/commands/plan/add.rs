@@ -7,7 +7,7 @@ use presence_system::now;
 
 use super::repeats::{Adding, Conflict, repeats};
 use super::{Context, explain, find};
-use crate::api::{After, ImportTasks, NewTask, OneTask, Plan, SCHEMA};
+use crate::api::{After, ImportTasks, Inherited, NewTask, OneTask, Plan, SCHEMA};
 use crate::daemon::room::LiveRoom;
 use crate::decisions::gate::Cleared;
 use crate::views::render::count;
@@ -23,6 +23,7 @@ impl Context<'_> {
             schema,
             warnings,
             task: tasks.remove(0),
+            inherited: Inherited::default(),
         })
     }
 
@@ -117,15 +118,26 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
 fn draft(
     room: &LiveRoom,
     NewTask {
-        text, after, files, ..
+        text,
+        after,
+        files,
+        rest_in,
+        ..
     }: &NewTask,
 ) -> Result<Cleared<Draft>, Error> {
     let after = after.iter().map(|after| match after {
         After::Id(typed) => find(room, typed).map(Dependency::Task),
         After::New(index) => Ok(Dependency::Draft(*index)),
     });
+    let text = match rest_in
+        .as_ref()
+        .filter(|path| !room.gate.hides(path) && !room.gate.is_secret(path))
+    {
+        Some(path) => format!("{text} (the rest is in {path})").into(),
+        None => text.clone(),
+    };
     let draft = Draft {
-        text: text.clone(),
+        text,
         after: after.collect::<Result<_, _>>()?,
         files: files.clone(),
     };

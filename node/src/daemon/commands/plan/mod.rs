@@ -1,9 +1,11 @@
 //! `plan`, with `done` and `drop`. `add` has the commands that add tasks, and `take` the one that waits.
+//! `work` knows where the work of a done task is.
 
 mod add;
 mod refusals;
 mod repeats;
 mod take;
+mod work;
 
 use std::time::Instant;
 
@@ -16,9 +18,9 @@ use presence_system::now;
 
 use self::refusals::{explain, not_held, unknown};
 use super::Context;
-use crate::api::{MoveTask, OneTask, Plan, PlanCommand, SCHEMA, Verb};
+use crate::api::{Inherited, MoveTask, OneTask, Plan, PlanCommand, SCHEMA, Verb};
 use crate::daemon::room::LiveRoom;
-use crate::daemon::server::Requester;
+use crate::daemon::server::{Requester, Responder};
 use crate::decisions::briefing::outcome_note;
 use crate::decisions::documents::unsaved;
 use crate::sessions::{Caller, LocalSession};
@@ -42,9 +44,8 @@ impl Context<'_> {
                     .await
             }
             PlanCommand::Move(asked) => {
-                from.responder(&asked)
-                    .answer(&self.move_task(asked).await?)
-                    .await
+                let responder = from.responder(&asked);
+                self.move_task(asked, &responder).await
             }
         }
     }
@@ -68,10 +69,13 @@ impl Context<'_> {
         })
     }
 
-    async fn move_task(&self, MoveTask { caller, verb, id }: MoveTask) -> Result<OneTask> {
+    async fn move_task(
+        &self,
+        MoveTask { caller, verb, id }: MoveTask,
+        responder: &Responder<'_, OneTask>,
+    ) -> Result<()> {
         self.ensure_can_change_plan()?;
         let asked_at = Instant::now();
-        let is_unnamed = id.is_none();
         // Without a live link, a task or its taker may be newer than our last fetch.
         let is_unknown = id
             .as_deref()
@@ -85,67 +89,55 @@ impl Context<'_> {
             .map(|typed| find(&self.room.read(), &typed))
             .transpose()?;
         let (session, id) = match verb {
-            Verb::Take { force } => self.take(&caller, id, force, asked_at).await?,
-            Verb::Done => self.room.update(|room| self.finish(room, &caller, id))?,
+            Verb::Take { force } => {
+                return self
+                    .answer_take(&caller, id, force, asked_at, responder)
+                    .await;
+            }
+            Verb::Done => self.finish(&caller, id).await?,
             Verb::Drop => self.room.update(|room| self.give_back(room, &caller, id))?,
         };
-        // The answer is made before anything is awaited, so that it says what `take` has counted as
-        // told.
-        let answer = self.room.update(|room| {
-            let mut task = room
-                .view()
-                .task(id)
-                .ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
-            let mut warnings = warnings(room, session.as_ref());
-            if matches!(verb, Verb::Take { .. })
-                && let Some(taker) = session.and_then(|session| room.sessions.get(&session))
-            {
-                let take = taker.takes.iter().find(|take| take.task == id);
-                task.had = take.and_then(|take| take.had.clone());
-                if is_unnamed && taker.given_back.contains(&id) {
-                    let warning = "this session has given this task back before, and no other is \
-                        ready. If you cannot do it, drop it and stop taking tasks.";
-                    warnings.push(warning.into());
-                }
-            }
-            anyhow::Ok(OneTask {
-                schema: SCHEMA,
-                warnings,
-                task,
-            })
-        })?;
+        let answer = self
+            .room
+            .update(|room| one_task(room, session.as_ref(), id))?;
         self.make_plan_durable().await?;
-        Ok(answer)
+        responder.answer(&answer).await
     }
 
-    fn finish(
-        &self,
-        room: &mut LiveRoom,
-        caller: &Caller,
-        id: Option<TaskId>,
-    ) -> Result<(Option<Name>, TaskId)> {
-        let session = caller.session_id(&room.sessions, self.root);
-        let id = id.map_or_else(|| only_task(room, session.as_ref()), Ok)?;
-        let session = session
-            .map(|_| self.session_for(room, caller, false))
-            .transpose()?;
-        let doer = session
-            .as_ref()
-            .and_then(|session| room.sessions.get(session))
-            .map(LocalSession::reference);
-        // The command may have been repeated, to a daemon's successor.
-        if !room.protocol.was_done_here(id, doer.as_ref()) {
-            room.protocol
-                .move_task(id, TaskMove::Finish(doer), now())
-                .map_err(|refusal| match refusal {
-                    Refusal::NotFree(_) => not_held(room, id, "done"),
-                    refusal => explain(room, refusal),
-                })?;
-        }
-        if let Some(session) = &session {
-            room.mark_told(session, id);
-        }
-        Ok((session, id))
+    async fn finish(&self, caller: &Caller, id: Option<TaskId>) -> Result<(Option<Name>, TaskId)> {
+        let session = caller.session_id(&self.room.read().sessions, self.root);
+        let id = match id {
+            Some(id) => id,
+            None => self.room.update(|room| only_task(room, session.as_ref()))?,
+        };
+        let work = self.whereabouts(session.as_ref(), id).await;
+        let root = self.checkout_of(session.as_ref());
+        self.room.update(|room| {
+            let session = session
+                .map(|_| self.session_for(room, caller, false))
+                .transpose()?;
+            let doer = session
+                .as_ref()
+                .and_then(|session| room.sessions.get(session))
+                .map(LocalSession::reference);
+            // The command may have been repeated, to a daemon's successor.
+            if !room.protocol.was_done_here(id, doer.as_ref()) {
+                let work = work.map(|work| room.gate.clear_whereabouts(work));
+                room.protocol
+                    .finish_task(id, doer.clone(), work, now())
+                    .map_err(|refusal| match refusal {
+                        Refusal::NotFree(_) => not_held(room, id, "done"),
+                        refusal => explain(room, refusal),
+                    })?;
+            }
+            if let Some(doer) = &doer {
+                room.mark_told(&doer.id, id);
+                if let Some(task) = room.view().task(id).filter(|task| task.work.is_some()) {
+                    room.name_left_work(&root, &doer.name, &task.text);
+                }
+            }
+            Ok((session, id))
+        })
     }
 
     fn give_back(
@@ -191,6 +183,19 @@ impl Context<'_> {
         self.room.update(|room| room.storage.note(synced));
         self.ensure_can_change_plan()
     }
+}
+
+fn one_task(room: &mut LiveRoom, session: Option<&Name>, id: TaskId) -> Result<OneTask> {
+    let task = room
+        .view()
+        .task(id)
+        .ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
+    Ok(OneTask {
+        schema: SCHEMA,
+        warnings: warnings(room, session),
+        task,
+        inherited: Inherited::default(),
+    })
 }
 
 /// A session without hooks hears here of the tasks that it has lost.

@@ -81,7 +81,7 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
         ..Entry::default()
     };
     room.handle(
-        Content::DraftEntry(Box::new(NewEntry::new(entry, None, false))),
+        Content::DraftEntry(Box::new(NewEntry::new(entry, &Default::default(), false))),
         now,
     );
     let Some(Output::Answer(Answer::Drafted(Ok(held)))) = room.poll_output() else {
