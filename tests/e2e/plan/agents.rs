@@ -76,7 +76,7 @@ fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
         &["you have lost", &id, &winner],
     );
     assert_eq!(agents[1].send(Event::AfterShell), "");
-    assert_eq!(presence_tests::tasks(&laptop.list()), ["Contested"]);
+    assert_eq!(presence_tests::tasks(&laptop.list()), ["Contested", "Idle"]);
 }
 
 #[test]

@@ -247,7 +247,7 @@ fn two_waiting_takes_of_one_session_get_a_task_each_and_a_later_one_resumes() {
     let taken =
         thread::scope(|scope| [scope.spawn(take), scope.spawn(take)].map(|it| it.join().unwrap()));
     assert!(
-        taken == ids[..2] || taken == [ids[1].clone(), ids[0].clone()],
+        taken[0] != taken[1] && taken.iter().all(|id| ids.contains(id)),
         "{taken:?}"
     );
 

@@ -2,7 +2,7 @@
 
 use presence_proto::journal::{Address, EntryKind, Held, Journal};
 use presence_proto::room::Origin;
-use presence_proto::session::Kind;
+use presence_proto::session::{Kind, Session};
 use presence_proto::time::Timestamp;
 use presence_repo::paths::lies_in;
 
@@ -74,7 +74,14 @@ impl View<'_> {
         let mut silent = Vec::new();
         for side in self.sides.counted() {
             let machine = side.id.machine().unwrap_or(&held.author.name);
-            let changes_it = side.footprint.paths().any(|path| meets(path, files));
+            let lists_it = |session: &Session| session.files.iter().any(|path| meets(path, files));
+            // A change that no session owns may be that of any of them.
+            let mut workers = side
+                .sessions
+                .iter()
+                .filter(|session| session.kind != Kind::Checkout);
+            let is_unowned =
+                side.footprint.paths().any(|path| meets(path, files)) && !workers.any(lists_it);
             for session in &side.sessions {
                 let is_reader = match session.kind {
                     Kind::Checkout => side.sessions.len() == 1,
@@ -87,8 +94,7 @@ impl View<'_> {
                             writer.id == session.id
                         })
                 };
-                let works_there = session.files.iter().any(|path| meets(path, files))
-                    || changes_it && session.files.is_empty();
+                let works_there = lists_it(session) || is_unowned;
                 let is_concerned = works_there && !held.private
                     || is_for_all_addressed && addressee.includes(machine, session);
                 if is_reader

@@ -40,12 +40,26 @@ impl Context<'_> {
         id: TaskId,
     ) -> Option<Whereabouts> {
         let root = self.checkout_of(session);
+        let asked_at = now();
         self.room.rescan(&root, SCAN_TIMEOUT).await;
         let (describe, is_shared) = {
             let room = self.room.read();
             let checkout = room.checkouts.get(&root)?;
-            let snapshot = checkout.snapshot.clone()?;
             let name = checkout.id.clone();
+            let snapshot = match checkout.snapshot.clone() {
+                Some(snapshot) if snapshot.scanned_at >= asked_at => snapshot,
+                // An earlier scan may lack the work, which must not pass for there being none.
+                earlier => {
+                    return Some(Whereabouts {
+                        place: Place::Checkout,
+                        checkout: name,
+                        branch: earlier
+                            .and_then(|earlier| earlier.branch.as_deref().map(Name::from)),
+                        commit: None,
+                        samples: Vec::new(),
+                    });
+                }
+            };
             let files = room.protocol.task(id, now())?.task.files.clone();
             let takes = session
                 .and_then(|id| room.sessions.get(id))
