@@ -31,7 +31,7 @@ static PROTOBUF: LazyLock<Syntax> =
     LazyLock::new(|| Syntax::new(tree_sitter_proto::LANGUAGE, include_str!("proto.scm")));
 
 pub fn format_of(path: &str) -> Option<&'static LazyLock<Syntax>> {
-    match path.rsplit_once('.')?.1 {
+    match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
         "json" | "jsonc" | "arb" => Some(&JSON),
         "yaml" | "yml" => Some(&YAML),
         "toml" => Some(&TOML),
