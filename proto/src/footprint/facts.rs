@@ -46,7 +46,8 @@ pub enum Fact {
         /// The change does more than add names to a statement that was there.
         is_new_statement: bool,
     },
-    /// The type `of` gains parts that all code which lists its parts must name.
+    /// The type `of` gains parts that all code which lists its parts must name, or changes the
+    /// signature of one.
     Demands {
         part: Part,
         of: Name,

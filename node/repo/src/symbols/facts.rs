@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use gix::bstr::ByteSlice;
-use presence_proto::footprint::{Definition, Digest, Fact, Reach, Symbols};
+use presence_proto::footprint::{Definition, Digest, Fact, Part, Reach, Symbols};
 use presence_proto::text::{Name, RepoPath};
 
 use super::items::{List, Taken};
@@ -11,6 +11,7 @@ use super::modules::{self, last_segment};
 use super::outline::Outline;
 use super::renames::Parsed;
 use super::rules::Rules;
+use super::signature::hash;
 use crate::git::diff;
 
 /// The place of an addition is recognised by this many lines before it, or after it.
@@ -246,7 +247,8 @@ impl Versions<'_> {
                 None => continue,
             };
             let added: Vec<_> = names.difference(before).cloned().collect();
-            if added.is_empty() {
+            let is_reshaped = |name| *part == Part::Method && self.is_reshaped(of, name);
+            if added.is_empty() && !before.iter().any(is_reshaped) {
                 continue;
             }
             let members = self.old.declarations.members();
@@ -263,6 +265,16 @@ impl Versions<'_> {
             });
         }
         facts
+    }
+
+    /// Whether a method's signature has changed, so that an old implementation may not fit it.
+    fn is_reshaped(&self, owner: &Name, name: &Name) -> bool {
+        let method = Definition {
+            name: name.clone(),
+            owner: Some(owner.clone()),
+        };
+        let signatures = |outline: &Outline| hash(outline.definitions.get(&method));
+        !self.rules.loose_implementations && signatures(self.old) != signatures(self.new)
     }
 
     /// The lists that are new. One that was only edited is left out, since the side that demands a

@@ -60,9 +60,9 @@ pub struct Grammar {
 
 /// Gives a language's [`Grammar`], which is compiled once.
 macro_rules! compiled {
-    ($language:ident, $syntax:expr, $query:literal) => {{
+    ($language:ident, $syntax:expr, $($query:literal),+) => {{
         static GRAMMAR: LazyLock<Grammar> =
-            LazyLock::new(|| Grammar::new(Language::$language, $syntax, include_str!($query)));
+            LazyLock::new(|| Grammar::new(Language::$language, $syntax, concat!($(include_str!($query)),+)));
         &GRAMMAR
     }};
 }
@@ -80,7 +80,9 @@ impl Grammar {
                 compiled!(TypeScript, LANGUAGE_TYPESCRIPT, "typescript.scm")
             }
             // This grammar also reads JavaScript, with or without JSX.
-            Language::TypeScript => compiled!(TypeScript, LANGUAGE_TSX, "typescript.scm"),
+            Language::TypeScript => {
+                compiled!(TypeScript, LANGUAGE_TSX, "typescript.scm", "jsx.scm")
+            }
         })
     }
 

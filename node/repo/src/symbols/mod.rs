@@ -1,12 +1,14 @@
-//! Finds the definitions that a change breaks and the names that it starts to use.
+//! Finds the changes to code that git merges, and that do not work together.
 //!
 //! The side that makes a change describes it. `outline` parses each version of a file with the
-//! query in `grammar`, and `analysis` compares the two outlines. The result travels in the
-//! footprint.
+//! query in `grammar`, and `analysis` compares the two outlines for broken definitions and new uses.
+//! `items` and `facts` do the same for imports, required parts and taken names. The result travels
+//! with the footprint.
 //!
-//! The side that compares two footprints then looks for clashes. `suspects` pairs each broken
-//! definition with the new uses of its name. `confirm` decides whether such a use really refers to
-//! that definition, for which `resolve` looks up types in a `catalog` of the repository.
+//! The side that compares two footprints then looks for clashes, by the table in `pairs`. `suspects`
+//! pairs each broken definition with the new uses of its name. `confirm` decides whether such a use
+//! really refers to that definition, for which `resolve` looks up types in a `catalog` of the
+//! repository.
 //!
 //! Parsing is most of the cost. `skim` tells which of a branch's files need it, and `backlog` lets
 //! the rest of an answer go ahead without it.

@@ -18,6 +18,7 @@ use presence_proto::unmerged::Break;
 
 use super::grammar::Grammar;
 use super::modules::{self, Fit, fit, folder, is_inside, last_segment, project_of};
+use super::resolve::is_module_of;
 use super::suspects::{Suspect, names_module, suspect, suspects};
 use crate::compare::clash::ClashKind;
 
@@ -101,17 +102,15 @@ fn facts_of(side: &Footprint) -> impl Iterator<Item = (&ChangedFile, &Fact)> {
     files.flat_map(|file| file.symbols.facts().iter().map(move |fact| (file, fact)))
 }
 
+fn how_broken<'a>(file: &'a ChangedFile, broken: &Name) -> Option<&'a Break> {
+    file.symbols.facts().iter().find_map(|fact| match fact {
+        Fact::Breaks { name, how } if name == broken => Some(how),
+        _ => None,
+    })
+}
+
 fn broken_use(suspect: Suspect) -> Pair {
-    let how = suspect
-        .definer
-        .symbols
-        .facts()
-        .iter()
-        .find_map(|fact| match fact {
-            Fact::Breaks { name, how } if *name == suspect.definition.name => Some(how),
-            _ => None,
-        });
-    let (kind, new_name) = match how {
+    let (kind, new_name) = match how_broken(suspect.definer, &suspect.definition.name) {
         Some(Break::RenamedTo(name)) => (Some(ClashKind::Rename), Some(name.clone())),
         Some(Break::Removed) => (Some(ClashKind::Removal), None),
         Some(Break::NewSignature) => (Some(ClashKind::Signature), None),
@@ -163,19 +162,8 @@ impl<'a> Files<'a> {
             Fact::Demands {
                 part, of, names, ..
             } => {
-                let kind = match part {
-                    Part::Field => ClashKind::RequiredField,
-                    Part::Variant => ClashKind::Variant,
-                    Part::Method => ClashKind::RequiredMethod,
-                };
-                let lists: Vec<_> = added
-                    .filter_map(|list| self.whole_list(fact, list))
-                    .collect();
-                names
-                    .iter()
-                    .filter(|name| lists.iter().any(|list| !list.contains(&digest(name))))
-                    .map(|name| self.pair(kind, name, Some(of)))
-                    .collect()
+                let lists = added.filter_map(|list| self.whole_list(fact, list));
+                self.unmet(*part, of, names, &lists.collect::<Vec<_>>())
             }
             Fact::Takes { definition, .. }
                 if added.any(|other| self.is_taken_twice(fact, other)) =>
@@ -199,6 +187,36 @@ impl<'a> Files<'a> {
             new_name: None,
             suspect: None,
         }
+    }
+
+    /// The parts that some of the `lists` lack, and the methods that they implement in an old shape.
+    fn unmet(self, part: Part, of: &Name, new: &[Name], lists: &[&[Digest]]) -> Vec<Pair<'a>> {
+        let kind = match part {
+            Part::Field => ClashKind::RequiredField,
+            Part::Variant => ClashKind::Variant,
+            Part::Method => ClashKind::RequiredMethod,
+        };
+        let mut pairs = Vec::new();
+        for name in new {
+            if lists.iter().any(|list| !list.contains(&digest(name))) {
+                pairs.push(self.pair(kind, name, Some(of)));
+            }
+        }
+        if part != Part::Method {
+            return pairs;
+        }
+        let twin = self.using.file(&self.definer.path);
+        for broken in self.definer.symbols.broken() {
+            let Definition { name, owner } = &broken.definition;
+            if owner.as_ref() == Some(of)
+                && how_broken(self.definer, name) == Some(&Break::NewSignature)
+                && twin.is_none_or(|twin| !twin.symbols.broken().contains(broken))
+                && lists.iter().any(|list| list.contains(&digest(name)))
+            {
+                pairs.push(self.pair(ClashKind::Signature, name, Some(of)));
+            }
+        }
+        pairs
     }
 
     fn is_same_file(self) -> bool {
@@ -308,8 +326,13 @@ impl<'a> Files<'a> {
         else {
             return None;
         };
+        let is_props = listed
+            .as_ref()
+            .is_some_and(|listed| self.are_props_of(of, listed));
         let missing = before.iter().filter(|name| !names.contains(name)).count();
-        if part != listed_part || missing != *unnamed as usize {
+        // An element's children are given by position, whether or not they are required.
+        let is_whole = missing == *unnamed as usize || (is_props && missing == 0);
+        if part != listed_part || !is_whole {
             return None;
         }
         // An implementation may have further methods, but nothing else may have further parts.
@@ -319,7 +342,8 @@ impl<'a> Files<'a> {
                 .any(|name| !before.contains(name) && !optional.contains(name));
         let origin = self.origin_of(of);
         let is_of_type = match listed {
-            Some(listed) if listed != of => false,
+            Some(_) if is_props && !is_local => self.uses_module(),
+            Some(listed) if listed != of && !is_props => false,
             Some(_) if *is_local => self.is_same_file(),
             Some(_) => match origin {
                 Origin::Definer => !has_strangers || self.may_have_more_parts(before),
@@ -336,6 +360,14 @@ impl<'a> Files<'a> {
             }
         };
         if is_of_type { Some(names) } else { None }
+    }
+
+    /// Whether the type is named as the props of `component` are by custom.
+    fn are_props_of(self, of: &str, component: &str) -> bool {
+        match of.strip_suffix("Props") {
+            Some("") => is_module_of(component, &self.definer.path),
+            named => named == Some(component),
+        }
     }
 
     /// Whether a list with unknown parts can still be one of the type: it may inherit them, or the
@@ -371,6 +403,8 @@ impl<'a> Files<'a> {
         let module = modules::module_of(&self.definer.path, &grammar.rules);
         let through = Route::Through(last_segment(module).into());
         modules::module_of(&self.user.path, &grammar.rules) == module
+            || self.imports_whole(module) != Fit::No
+            || self.uses_import(last_segment(module))
             || self
                 .user
                 .symbols

@@ -9,6 +9,8 @@
 (function_definition) @function
 (function_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (function_definition "async" @manner name: (_) @name)
+((decorated_definition (decorator "@" @manner) @_kind definition: (function_definition name: (_) @name))
+  (#match? @_kind "property$"))
 (class_definition name: (_) @name @type @self body: (_) @within) @definition
 (class_definition name: (_) @owner body: (block [
   (function_definition name: (_) @name)
@@ -124,7 +126,8 @@
   (keyword_argument name: (_) @item) (list_splat) @rest (dictionary_splat) @rest (expression) @unnamed]) @lists.field)
   (#match? @_class "(^|\\.)_*[A-Z]\\w*$"))
 (assignment type: (type (identifier) @of) right: (dictionary) @lists.field)
-(assignment type: (type (identifier)) right: (dictionary [(pair key: (_) @item) (dictionary_splat) @rest]) @lists.field)
+(function_definition return_type: (type (identifier) @of) body: (block (return_statement (dictionary) @lists.field)))
+(dictionary [(pair key: (string (string_content) @item)) (dictionary_splat) @rest]) @list
 
 ((class_definition name: (_) @owner superclasses: (_) @_bases
   body: (block (expression_statement (assignment left: (identifier) @demands.variant))))

@@ -20,6 +20,8 @@ pub struct Rules {
     pub overloads: bool,
     /// A member is declared by its type and its name, with no keyword.
     pub types_first: bool,
+    /// A method may take fewer parameters than the one that it implements.
+    pub loose_implementations: bool,
     /// A module is a folder, and not a file.
     pub folder_modules: bool,
     /// An import does not say where a file is.
@@ -55,6 +57,7 @@ impl Rules {
             implicit_this: is_set("implicit-this"),
             overloads: is_set("overloads"),
             types_first: is_set("types-first"),
+            loose_implementations: is_set("loose-implementations"),
             folder_modules: is_set("folder-modules"),
             no_path_modules: is_set("no-path-modules"),
             index_files: words("index-files"),

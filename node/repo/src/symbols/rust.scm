@@ -6,15 +6,17 @@
 
 (function_item) @function
 (function_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
+(function_signature_item (function_modifiers "async" @manner) name: (_) @name)
 (function_signature_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
-(function_item (function_modifiers "async" @manner) name: (_) @name)
-(impl_item type: (_) @owner body: (_ [(function_item name: (_) @name) (const_item name: (_) @name)]))
+(function_item (function_modifiers ["async" "unsafe"] @manner) name: (_) @name)
+(impl_item type: (_) @owner body: (_ [(function_item name: (_) @name) (const_item name: (_) @name) (type_item name: (_) @name)]))
 (trait_item name: (_) @owner body: (_ [(function_item name: (_) @name) (function_signature_item name: (_) @name)]))
 (struct_item name: (_) @name @type) @definition
 (struct_item name: (_) @name body: (ordered_field_declaration_list) @shape)
 (struct_item name: (_) @owner body: (_ (field_declaration name: (_) @name type: (_) @shape @typed)))
 (enum_item name: (_) @name @type) @definition
 (enum_item name: (_) @owner body: (_ (enum_variant name: (_) @name body: (_)? @shape @typed)))
+(enum_variant name: (_) @name body: (_ . ["(" "{"] @manner))
 (trait_item name: (_) @name @type @self bounds: (_)? @base body: (_) @within) @definition
 (type_item name: (_) @name @type type: (_) @shape @base) @definition
 (const_item name: (_) @name type: (_) @shape @typed) @definition

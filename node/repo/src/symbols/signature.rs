@@ -136,7 +136,7 @@ impl Signature {
                     .is_none_or(|(new, old)| new == old)
                 && (new.is_optional || !old.is_optional)
         };
-        (self.shape == old.shape || !is_annotated && self.shape.starts_with(&old.shape))
+        (self.shape == old.shape || !is_annotated && old.shape.is_empty())
             && self.manner == old.manner
             && kept.iter().zip(&old.parameters).all(accepts)
             && added.iter().all(|parameter| parameter.is_optional)

@@ -2,7 +2,7 @@
 ((program)
   (#set! hoisted-variables)
   (#set! constructors "constructor")
-  (#set! index-files "index")
+  (#set! index-files "index") (#set! loose-implementations)
   (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override")
   (#set! vague-types "any unknown object"))
 
@@ -140,7 +140,7 @@
 (abstract_class_declaration name: (_) @owner body: (_ (public_field_definition "abstract" name: (_) @demands.method)))
 [(property_signature name: (_) @optional "?") (method_signature name: (_) @optional "?")]
 
-; An object counts only where a type is written for it, or where it is passed to something.
+; An object counts only where a type is written for it, or where it is passed on.
 (variable_declarator type: (type_annotation [(type_identifier) (nested_type_identifier)] @of) value: (object) @lists.field)
 (variable_declarator type: (type_annotation (array_type (type_identifier) @of)) value: (array (object) @lists.field))
 (satisfies_expression (object) @lists.field (type_identifier) @of)
@@ -150,6 +150,7 @@
 ((call_expression function: (_) @_callee arguments: (arguments (object) @lists.field))
   (#not-match? @_callee "(^|\\.)(to[A-Z]\\w*|\\w*[eE]qual|objectContaining|stringify|assign|log|json|send)$"))
 (new_expression arguments: (arguments (object) @lists.field))
+(return_statement (object) @lists.field)
 (object [
   (pair key: (_) @item) (shorthand_property_identifier) @item (method_definition name: (_) @item) (spread_element) @rest]) @list
 

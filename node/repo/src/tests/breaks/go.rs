@@ -82,6 +82,21 @@ fn a_required_method() {
 }
 
 #[test]
+fn a_reshaped_definition() {
+    check(
+        BASE,
+        &[Swap(SHOP, "Total() int", "Total() []int")],
+        &[(Add(NEW, "package shop\nvar n = Total()"), "Signature Total")],
+    );
+    let disk = "package shop\nfunc (d Disk) Load() int { return 0 }\nvar _ Store = Disk{}";
+    check(
+        BASE,
+        &[Swap(SHOP, "Load() int", "Load(id int) int")],
+        &[(Add(NEW, disk), "Signature Load")],
+    );
+}
+
+#[test]
 fn a_removed_import() {
     check(
         BASE,

@@ -145,6 +145,12 @@ fn a_reshaped_definition() {
             "Signature total",
         )],
     );
+    let call = new("def f(store: Store): return store.load()");
+    check(
+        BASE,
+        &[Swap(SHOP, "@abstractmethod", "@property")],
+        &[(Add(NEW, &call), "Signature load")],
+    );
     let user = new("def f(store: Store): return store.root_path");
     check(
         BASE,

@@ -195,6 +195,24 @@ fn a_required_method() {
 }
 
 #[test]
+fn a_reshaped_method_or_variant() {
+    let implementation = Add(
+        NEW,
+        "use crate::shop::Store;\nimpl Store for Disk { fn load(&self) {} }",
+    );
+    check(
+        BASE,
+        &[Swap(SHOP, "load(&self)", "load(&self, id: u8)")],
+        &[(implementation, "Signature load")],
+    );
+    check(
+        BASE,
+        &[Swap(SHOP, "Fast,", "Fast(u8),")],
+        &[(Add(APP, "fn f() { g(Mode::Fast); }"), "Signature Fast")],
+    );
+}
+
+#[test]
 fn a_hidden_or_reshaped_definition() {
     let call = "fn f() { crate::shop::total(); }";
     check(

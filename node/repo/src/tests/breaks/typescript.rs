@@ -93,6 +93,38 @@ fn a_required_field() {
 }
 
 #[test]
+fn a_required_prop() {
+    let button = "src/Button.tsx";
+    let page = |element| format!("import Button from './Button';\nconst page = {element};");
+    for props in ["Props", "ButtonProps"] {
+        let source = format!("interface {props} {{ label: string; }}");
+        check(
+            &[(button, &source)],
+            &[Swap(button, "string;", "string; size: number;")],
+            &[
+                (
+                    Add(NEW, &page("<Button key='a' label='Go' />")),
+                    "RequiredField size",
+                ),
+                (
+                    Add(NEW, &page("<Button label='Go'>now</Button>")),
+                    "RequiredField size",
+                ),
+                (Add(NEW, &page("<Button label='Go' {...rest} />")), ""),
+                (Add(NEW, &page("<Link label='Go' />")), ""),
+                (
+                    Add(
+                        NEW,
+                        "import { Button } from 'kit';\nconst page = <Button label='Go' />;",
+                    ),
+                    "",
+                ),
+            ],
+        );
+    }
+}
+
+#[test]
 fn a_variant() {
     let cases = "case Mode.Fast: return 1; case Mode.Slow: return 2;";
     let function = |result, rest| {
