@@ -200,6 +200,8 @@ impl Overlap {
 pub struct Branches {
     /// The remote is fetched first. Otherwise it is only if that is due.
     pub refresh: bool,
+    /// Branches of any age are included.
+    pub all: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -20,7 +20,8 @@ pub struct Completeness {
 }
 
 impl Completeness {
-    /// Only `decisions/overlap/verdict.rs` calls this, since only it knows every cause of a gap.
+    /// Only code that knows every cause of a gap calls this: `decisions/overlap/verdict.rs` for one
+    /// checkout, and `coverage_of_all` for `branches`.
     pub fn with_gaps(gaps: Vec<String>) -> Self {
         Self {
             complete: gaps.is_empty(),

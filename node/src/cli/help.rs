@@ -8,7 +8,10 @@ use crate::views::render::table::{GAP, wrap};
 
 /// The first group has the everyday commands.
 const GROUPS: [(&str, &[&str]); 8] = [
-    ("Commands", &["up", "list", "watch", "announce", "overlap"]),
+    (
+        "Commands",
+        &["up", "list", "watch", "announce", "overlap", "branches"],
+    ),
     ("After a warning", &["diff", "share", "try"]),
     ("Other views", &["web", "lsp", "status", "log"]),
     ("Sessions and claims", &["run", "end", "release", "restore"]),

@@ -1,5 +1,6 @@
 //! The command line: its grammar, and one function that turns an outcome into an exit code.
 
+mod branches;
 mod checklist;
 mod doctor;
 mod help;
@@ -77,11 +78,13 @@ enum Command {
     Run(sessions::Run),
     /// Show where this checkout's work meets that of others
     Overlap(queries::Overlap),
+    /// Show all unmerged work, in an order in which it can land
+    Branches(branches::Branches),
     /// Show the other side's change, as a patch
     Diff(patches::Diff),
     /// Let the members read this checkout's change as it is now
     Share(patches::Share),
-    /// Merge with the other side in a temporary folder, and run a command there
+    /// Merge with other sides in a temporary folder, and run a command there
     Try(trial::Try),
     /// Give up claims on files in this checkout
     Release(sessions::Release),
@@ -196,6 +199,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::End(end) => end.run(),
         Command::Run(run) => return run.run(),
         Command::Overlap(overlap) => return overlap.run(),
+        Command::Branches(branches) => branches.run(),
         Command::Diff(diff) => diff.run(),
         Command::Share(share) => share.run(),
         Command::Try(trial) => return trial.run(),

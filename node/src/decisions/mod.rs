@@ -11,6 +11,7 @@
 //! | `describe`, `gate`, `packer` | what leaves this machine |
 
 pub mod address;
+pub mod branches;
 pub mod briefing;
 pub mod checkouts;
 pub mod describe;

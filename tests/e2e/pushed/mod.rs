@@ -10,6 +10,7 @@ mod limits;
 mod names;
 mod next_steps;
 mod rounds;
+mod waves;
 mod whose;
 mod worktrees;
 

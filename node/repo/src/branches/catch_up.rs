@@ -51,7 +51,7 @@ impl CatchUp {
 }
 
 /// Whether `target` has every change from `start` to `tip`, and there is one.
-fn has_landed(
+pub(super) fn has_landed(
     objects: &mut Objects,
     start: ObjectId,
     tip: ObjectId,

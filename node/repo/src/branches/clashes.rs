@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use gix::ObjectId;
 use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols, Tips};
 use presence_proto::text::RepoPath;
 
@@ -14,6 +15,7 @@ use crate::checkout::Snapshot;
 use crate::checkout::describe::Version;
 use crate::compare::Lookup;
 use crate::compare::overlap::Overlap;
+use crate::git::odb::wire_id;
 use crate::symbols::{self, Analysis, Backlog, ChangedWords, OurNames, Parsed};
 
 /// No more files of one branch are parsed than this, since each takes milliseconds.
@@ -21,7 +23,7 @@ pub const MAX_PARSED_FILES: usize = 300;
 
 /// What a branch breaks and starts to use, in the form in which a peer would send it.
 pub struct BranchSymbols {
-    footprint: Arc<Footprint>,
+    pub footprint: Arc<Footprint>,
     /// Some files that may matter are too many, too large or too hard to parse, or are not here.
     pub is_truncated: bool,
 }
@@ -87,6 +89,33 @@ impl BranchSymbols {
         let deltas = files.map(|(here, file)| (here.as_str(), Delta::of(file)));
         let is_wanted = |path: &str, words: &ChangedWords| ours.may_clash_with(path, words);
         Self::of_deltas(objects, deltas.filter(is_new), is_wanted)
+    }
+
+    /// The symbols of the change from `start` to `tip`. With `names`, they are only those of the files
+    /// that can clash with these.
+    pub fn between(
+        objects: &mut Objects,
+        start: ObjectId,
+        tip: ObjectId,
+        names: Option<&OurNames>,
+    ) -> Result<Self> {
+        let mut deltas = Deltas::default();
+        if names.is_none_or(|names| !names.is_empty()) {
+            deltas = objects.deltas(start, tip)?;
+        }
+        let deltas = deltas.iter().map(|(path, delta)| (path.as_str(), *delta));
+        let is_wanted = |path: &str, words: &ChangedWords| {
+            names.is_none_or(|names| names.may_clash_with(path, words))
+        };
+        let found = Self::of_deltas(objects, deltas, is_wanted);
+        let tips = Tips {
+            head: Some(wire_id(tip)),
+            trunk: None,
+        };
+        Ok(Self {
+            footprint: Arc::new(Footprint::new(tips, found.footprint.files().into(), 0)),
+            ..found
+        })
     }
 
     /// Our own symbols, as the scan found them.

@@ -28,6 +28,7 @@ pub mod numbers;
 mod objects;
 mod orphans;
 mod other_remotes;
+pub mod survey;
 #[cfg(test)]
 mod tests;
 mod triage;

@@ -5,18 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use presence_proto::room::{GitError, GitErrorKind, Status};
 use presence_proto::time::Timestamp;
+use presence_repo::branches::survey::Surveyor;
 use presence_repo::branches::{
     CACHES_EXTENSION, Inventory, InventoryUpdater, Lister, Listing, Source, Standing, Wants,
 };
 use presence_repo::git::{Access, BranchGlobs, RemoteChoice, Repository};
 use presence_system::{memory, now, short_hash};
-use tokio::sync::oneshot;
-use tokio::time::timeout;
+use tokio::sync::{Mutex, oneshot};
+use tokio::task::spawn_local;
+use tokio::time::{sleep, timeout};
 
 use super::{LiveRoom, RoomHandle};
 
@@ -41,6 +43,7 @@ pub struct Pushed {
     asked_at: BTreeMap<PathBuf, Timestamp>,
     /// When each branch was asked for, whatever its age. `None` stands for all of them.
     wanted_at: BTreeMap<Option<String>, Timestamp>,
+    surveyors: BTreeMap<PathBuf, Weak<Mutex<Surveyor>>>,
     /// Each of these callers waits for the end of the next round.
     waiting: Vec<oneshot::Sender<()>>,
     /// The next round lists the branches even if that is not due.
@@ -181,6 +184,27 @@ impl RoomHandle {
     /// Takes in what the checkout's clone has fetched by itself, and lists the branches if that is due.
     pub async fn look_at_branches(&self, root: &Path) {
         _ = self.after_round(|pushed| pushed.ask(root)).await;
+    }
+
+    /// The surveyor for the checkout at `root`. It keeps its results for a while after each call,
+    /// since a view that is open asks again.
+    pub fn surveyor(&self, root: &Path) -> Arc<Mutex<Surveyor>> {
+        let surveyor = self.update_without_effects(|LiveRoom { pushed, .. }| {
+            pushed.surveyors.retain(|_, held| held.strong_count() > 0);
+            let known = pushed.surveyors.get(root).and_then(Weak::upgrade);
+            let surveyor = known.unwrap_or_else(|| Arc::new(Mutex::new(Surveyor::new(root))));
+            pushed
+                .surveyors
+                .insert(root.into(), Arc::downgrade(&surveyor));
+            surveyor
+        });
+        let held = surveyor.clone();
+        spawn_local(async move {
+            sleep(ASK_LASTS).await;
+            drop(held);
+            memory::trim();
+        });
+        surveyor
     }
 
     fn after_round(&self, prepare: impl FnOnce(&mut Pushed)) -> oneshot::Receiver<()> {

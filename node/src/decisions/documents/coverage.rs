@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use presence_proto::room::{Machine, Origin, Problem, Status};
 use presence_proto::time::Timestamp;
+use presence_repo::branches::Inventory;
 use presence_repo::branches::some_of;
 use presence_repo::compare::Doubt;
 
 use super::View;
 use super::warnings::capped;
-use crate::api::{Coverage, Source, Verdict};
+use crate::api::{Completeness, Coverage, Source, Verdict};
 use crate::decisions::overlap::{AsOf, Overlaps, Question, Scope, Side, SideId};
 use crate::views::render::count;
 
@@ -56,6 +57,41 @@ impl View<'_> {
             branches_secs_ago: listed_at.map(|at| self.now.since(at).as_secs()),
             machines_secs_ago: self.machines_secs_ago(),
             completeness,
+        }
+    }
+
+    /// What a survey of all unmerged work is made from, and what is missing from that.
+    pub fn coverage_of_all(&self, inventory: &Inventory) -> Coverage {
+        let mut gaps: Vec<_> = inventory.gaps.iter().map(|gap| gap.text.clone()).collect();
+        gaps.extend(self.fetch_gap());
+        gaps.extend(self.machine_gaps(&Scope::Everything));
+        for (root, checkout) in self.checkouts {
+            if checkout.is_watched && (checkout.snapshot.is_none() || checkout.scan_error.is_some())
+            {
+                gaps.push(format!(
+                    "the latest changes in {}, which have not been read.",
+                    root.display()
+                ));
+            }
+        }
+        let of_source = |source| {
+            let sides = self.sides.counted();
+            sides.filter(|side| side.source == Some(source)).count()
+        };
+        let trunk = inventory.branches.first().filter(|branch| branch.is_trunk);
+        Coverage {
+            trunk: trunk.map(|trunk| trunk.name.as_str().into()),
+            branches: inventory
+                .branches
+                .iter()
+                .filter(|branch| !branch.is_trunk)
+                .count(),
+            older_branches: inventory.older_branches,
+            sessions: of_source(Source::Session),
+            parked: of_source(Source::Parked),
+            branches_secs_ago: inventory.fetched_at.map(|at| self.now.since(at).as_secs()),
+            machines_secs_ago: self.machines_secs_ago(),
+            completeness: Completeness::with_gaps(gaps),
         }
     }
 

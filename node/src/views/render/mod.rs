@@ -1,5 +1,6 @@
 //! The daemon's documents as text for a terminal. Styles are stripped later where they are unwanted.
 
+mod branches;
 mod journal;
 mod list;
 mod overlaps;
@@ -12,6 +13,7 @@ use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Effects, Style};
 
+pub use self::branches::{branches, trial_of_first_wave};
 pub use self::journal::{Audience, board, inbox, markdown};
 pub use self::list::list;
 pub use self::overlaps::{all_overlaps, muted, overlaps};

@@ -49,6 +49,7 @@ impl Landing {
         ordered.sort_by_key(|branch| (branch.standing, branch.wave));
         let names = ordered.iter().map(|branch| branch.with.as_str());
         let numbers: BTreeMap<_, _> = names.zip(1..).collect();
+        let heading = |branch: &ListedBranch| Self::heading(branch, answer);
         let mut waves = Vec::new();
         for branches in ordered.chunk_by(|a, b| heading(a) == heading(b)) {
             let (title, remark) = heading(branches[0]);
@@ -61,8 +62,13 @@ impl Landing {
         }
         let gaps = answer.compared.completeness.gaps().iter();
         let ready = ordered.iter().filter(|branch| branch.wave == Some(1));
+        let verb = if gaps.len() == 0 {
+            "can land now"
+        } else {
+            "are in wave 1 so far"
+        };
         Self {
-            tally: format!("{} of {} can land now", ready.count(), ordered.len()),
+            tally: format!("{} of {} {verb}", ready.count(), ordered.len()),
             waves,
             notes: gaps
                 .map(|gap| clean(&format!("Not compared: {gap}")))
@@ -76,20 +82,30 @@ impl Landing {
             ..Self::default()
         }
     }
-}
 
-fn heading(branch: &ListedBranch) -> (String, &'static str) {
-    let (title, remark) = match (branch.wave, branch.standing) {
-        (Some(1), _) => ("Wave 1", "can land now, in any order"),
-        (Some(wave), _) => return (format!("Wave {wave}"), "rebase after the waves above"),
-        (None, BranchStanding::Breaks) => {
-            ("Breaks its target", "merges cleanly, but needs mending")
-        }
-        (None, BranchStanding::Conflicts) => ("Conflicts with its target", "needs a rebase first"),
-        (None, BranchStanding::Landed) => ("Landed", "the target has all its changes"),
-        (None, BranchStanding::Clean | BranchStanding::Unknown) => ("Could not tell", ""),
-    };
-    (title.into(), remark)
+    /// The title of the group that `branch` is in, and what that means.
+    pub fn heading(branch: &ListedBranch, answer: &Branches) -> (String, &'static str) {
+        let is_complete = answer.compared.completeness.gaps().is_empty();
+        let (title, remark) = match (branch.wave, branch.standing) {
+            (Some(1), _) if is_complete => ("Wave 1", "can land now, in any order"),
+            (Some(1), _) => (
+                "Wave 1",
+                "no conflict was found, but some work was not compared",
+            ),
+            (Some(wave), _) => return (format!("Wave {wave}"), "rebase after the waves above"),
+            (None, BranchStanding::Breaks) => {
+                ("Breaks its target", "merges cleanly, but needs mending")
+            }
+            (None, BranchStanding::Conflicts) => {
+                ("Conflicts with its target", "needs a rebase first")
+            }
+            (None, BranchStanding::Landed) => ("Landed", "the target has all its changes"),
+            (None, BranchStanding::Clean | BranchStanding::Unknown) => {
+                ("Could not tell", "not fully compared with its target")
+            }
+        };
+        (title.into(), remark)
+    }
 }
 
 impl Piece {

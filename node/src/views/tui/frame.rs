@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::state::{Mode, State};
 use super::text::{ACCENT, FAINT, STRONG, style, wrapped};
-use super::{collisions, pages, plan, sessions};
+use super::{branches, collisions, pages, plan, sessions};
 use crate::views::scene::{Tone, clean};
 
 /// This many lines stay in view above the selection, so that its machine and room are named.
@@ -43,6 +43,10 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     let (lines, first) = match state.mode {
         Mode::Details => (pages::details(state, width), &mut state.page_top),
         Mode::Collisions => (collisions::page(state, width), &mut state.page_top),
+        Mode::Branches => (
+            branches::page(state.branches.as_ref(), width),
+            &mut state.page_top,
+        ),
         Mode::Journal => (pages::journal(state, width), &mut state.page_top),
         Mode::Plan => (plan::page(state, width), &mut state.page_top),
         Mode::Health => (pages::health(state, width), &mut state.page_top),
@@ -128,6 +132,7 @@ fn keys(state: &State, width: usize) -> Line<'static> {
             ("enter", "details"),
             ("t", "pane"),
             ("o", "collisions"),
+            ("b", "branches"),
             ("/", "filter"),
             ("tab", "journal"),
             ("p", "plan"),
@@ -135,9 +140,7 @@ fn keys(state: &State, width: usize) -> Line<'static> {
             ("!", "urgent"),
             ("q", "quit"),
         ],
-        Mode::Details | Mode::Collisions | Mode::Journal | Mode::Plan | Mode::Health => {
-            &[("↑↓", "scroll"), ("esc", "back"), ("q", "quit")]
-        }
+        _ => &[("↑↓", "scroll"), ("esc", "back"), ("q", "quit")],
     };
     let filter = match state.mode {
         Mode::Typing => format!("/{}█   ", state.filter),

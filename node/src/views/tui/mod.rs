@@ -1,5 +1,6 @@
 //! `presence watch` in a terminal. It draws only after a key, a resize or a new scene.
 
+mod branches;
 mod collisions;
 mod frame;
 mod pages;
@@ -18,7 +19,7 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 use tokio::sync::{mpsc, watch};
 
-use self::state::{Flow, State};
+use self::state::{Flow, Mode, State};
 use crate::views::notice::Notifier;
 use crate::views::scene::Showing;
 
@@ -56,7 +57,13 @@ pub async fn run(mut feed: watch::Receiver<Showing>, notify: bool) -> Result<()>
     // The notifier runs on this thread, so that no bell or title lands in the middle of a frame.
     let mut notifier = notify.then(|| Notifier::new(feed.clone()));
     let worded = |error| Error::of(&error).worded_for(Reader::Shell);
+    let mut branches = None;
     loop {
+        if state.mode != Mode::Branches {
+            branches = None;
+        } else if branches.is_none() {
+            branches = Some(branches::follow());
+        }
         screen.0.draw(|frame| frame::draw(frame, &mut state))?;
         tokio::select! {
             changed = feed.changed() => {
@@ -76,6 +83,9 @@ pub async fn run(mut feed: watch::Receiver<Showing>, notify: bool) -> Result<()>
                 if let Err(error) = outcome {
                     state.remark = Some(worded(error));
                 }
+            }
+            Some(answer) = OptionFuture::from(branches.as_mut().map(mpsc::Receiver::recv)) => {
+                state.branches = answer;
             }
             () = &mut termination => return Ok(()),
         }

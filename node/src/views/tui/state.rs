@@ -15,6 +15,7 @@ pub enum Mode {
     Typing,
     Details,
     Collisions,
+    Branches,
     Journal,
     Plan,
     Health,
@@ -29,6 +30,7 @@ pub enum Flow {
 
 pub struct State {
     pub showing: Showing,
+    pub branches: Option<super::branches::Answer>,
     pub mode: Mode,
     pub filter: String,
     pub urgent_only: bool,
@@ -45,6 +47,7 @@ impl State {
     pub fn new(showing: Showing) -> Self {
         let mut state = Self {
             showing,
+            branches: None,
             mode: Mode::Sessions,
             filter: String::new(),
             urgent_only: false,
@@ -136,6 +139,7 @@ impl State {
                     }
                 }
             }
+            (_, Char('b')) => self.toggle(Mode::Branches),
             (_, Char('p')) => self.toggle(Mode::Plan),
             (_, Char('w')) => self.toggle(Mode::Health),
             (_, Char('/')) => self.mode = Mode::Typing,
