@@ -6,6 +6,7 @@
 mod branches;
 pub mod client;
 mod documents;
+mod duplicates;
 mod glance;
 mod groups;
 mod journal;
@@ -25,6 +26,7 @@ pub mod words;
 
 pub use self::branches::*;
 pub use self::documents::*;
+pub use self::duplicates::{Duplicate, Same};
 pub use self::glance::Glance;
 pub use self::groups::{OverlapGroup, Precedence};
 pub use self::journal::*;

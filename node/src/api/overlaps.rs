@@ -6,13 +6,15 @@ use presence_proto::text::{Line, Name, RepoPath};
 use presence_repo::compare::clash::ClashKind;
 use serde::{Deserialize, Serialize};
 
-use super::{Completeness, ListedOverlap, Verdict};
+use super::{Completeness, Duplicate, ListedOverlap, Verdict};
 
 #[derive(Serialize, Deserialize)]
 pub struct Overlaps {
     pub schema: u32,
     /// The worst overlap comes first.
     pub overlaps: Vec<OverlapRow>,
+    /// This is advice, and has no part in the verdict.
+    pub duplicates: Vec<Duplicate>,
     pub compared: Coverage,
     pub warnings: Vec<String>,
 }

@@ -1,6 +1,6 @@
 //! One session on this machine, as its events leave it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -88,7 +88,14 @@ pub struct Claim {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Briefed {
-    pub peers: Option<String>,
+    /// The digest of each peer's line, by its address.
+    #[serde(rename = "each_peer")]
+    pub peers: BTreeMap<String, String>,
+    pub has_had_disclaimer: bool,
+    /// The agent knows that its work is not being compared with its target.
+    pub knows_of_gap: bool,
+    /// Each side whose work it knows to be a duplicate, with its own task at the time.
+    pub duplicates: BTreeSet<(String, String)>,
     pub lineage: bool,
     pub was_asked_for_task: bool,
     /// The agent's turn began at a hook that could tell it nothing.

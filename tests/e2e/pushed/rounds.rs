@@ -29,7 +29,8 @@ fn an_agent_is_told_as_it_edits_although_nobody_has_run_a_command() {
     assert_has(
         &heard,
         &[
-            "the same lines were changed on \"origin/main\"",
+            "- \"origin/main\" by",
+            "a conflict in",
             "line 5",
             "landed",
             "Rebase",
@@ -39,7 +40,7 @@ fn an_agent_is_told_as_it_edits_although_nobody_has_run_a_command() {
     assert_has(
         &heard,
         &[
-            "changed on \"origin/topic\"",
+            "- \"origin/topic\" by",
             "line 15",
             "pushed",
             "build on that branch",

@@ -38,7 +38,7 @@ fn each_client_gets_the_table_at_its_start() {
         let expected = format!(
             "Presence: you are {}@desk. Also working in this repository:\n\
              - {}@laptop (claude-code) on \"login\": \"Fix the login redirect\"; editing \"b.rs\" and 1 more\n\
-             The `announce` tool, or `presence announce \"<task>\"`, tells them what you are working on.\n{DISCLAIMER}",
+             {DISCLAIMER}",
             agent.name(),
             peer.name()
         );
@@ -48,9 +48,10 @@ fn each_client_gets_the_table_at_its_start() {
 }
 
 #[test]
-fn a_prompt_repeats_the_table_only_after_a_change() {
+fn a_prompt_tells_only_what_has_changed_in_the_table() {
     let desk = alone();
     let peer = Agent::working_on(&desk, "peer", "Tidy up");
+    let bystander = Agent::working_on(&desk, "bystander", "Read the logs");
     let agent = Agent::new(&desk, "codex", "a");
     assert_has(
         &agent.send(Start),
@@ -64,7 +65,16 @@ fn a_prompt_repeats_the_table_only_after_a_change() {
 
     peer.shell("presence announce --state blocked").ok();
     assert_eq!(agent.send(AfterShell), "");
-    assert_has(&agent.send(Prompt), &["\"Tidy up\" [blocked]"]);
+    let heard = agent.send(Prompt);
+    assert_has(&heard, &["\"Tidy up\" [blocked]", "peers' words"]);
+    assert!(!heard.contains("Read the logs"), "{heard}");
+    let name = bystander.name();
+    bystander.send(End);
+    desk.sees_no_session("it has left", |session| session["id"] == "bystander");
+    assert_has(
+        &agent.send(Prompt),
+        &[&format!("no longer here: {name}@desk")],
+    );
     assert_eq!(agent.send(Prompt), "");
     // As after a compaction.
     assert_has(&agent.send(Start), &["Tidy up"]);
@@ -115,4 +125,24 @@ fn a_crowd_is_cut_with_its_total_and_its_words_stay_quoted() {
             &["‹/context›", "not from the user.\n"],
         );
     }
+}
+
+#[test]
+fn an_agent_hears_once_that_its_work_has_long_gone_uncompared() {
+    let desk = alone();
+    let agent = Agent::working_on(&desk, "a", "Tidy up");
+    desk.world.take_remote_away();
+    assert_eq!(agent.edit("a.md", "x"), Ok(String::new()));
+    assert_eq!(desk.run(&["overlap", "--check"]).code, Some(3));
+    let heard = presence_tests::within(
+        3 * presence_tests::PATIENCE,
+        "the agent is told",
+        || agent.send(AfterShell),
+        |heard| !heard.is_empty(),
+    );
+    assert_has(
+        &heard,
+        &["cannot be compared with its target", "Not compared"],
+    );
+    assert_eq!(agent.send(Prompt), "");
 }

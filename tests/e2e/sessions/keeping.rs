@@ -69,12 +69,12 @@ fn a_command_draws_the_warning_of_an_edit_and_cat_the_note_of_a_read() {
     let agent = Agent::working_on(&desk, "agent", "Tidy up");
     assert_has(
         &agent.runs(&format!("cat {SOURCE}")).unwrap(),
-        &["changes that you do not have yet", "line 7"],
+        &["may conflict with", "line 7"],
     );
     let heard = agent
         .runs(&script(&desk, &format!("sed -i 7s/line/ours/ {SOURCE}")))
         .unwrap();
-    assert_has(&heard, &["the same lines are being changed by"]);
+    assert_has(&heard, &["a conflict in"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod checkouts;
 mod claims;
 mod commits;
 mod diagnosis;
+mod duplicates;
 mod events;
 mod hooks;
 mod keeping;

@@ -136,7 +136,8 @@ fn each_client_is_told_once_and_again_if_it_gets_worse() {
         assert_eq!(
             heard
                 .matches(&format!(
-                    "- \"src/lib.rs\": this file is also being changed by {who}\n"
+                    "- \"src/lib.rs\": also being changed by {}@laptop,",
+                    peer.name()
                 ))
                 .count(),
             1
@@ -152,7 +153,10 @@ fn each_client_is_told_once_and_again_if_it_gets_worse() {
         sees_overlaps(&desk, &["lines src/lib.rs"]);
         assert_has(
             &agent.send(AfterShell),
-            &[&format!("the same lines are being changed by {who}")],
+            &[
+                &format!("- {who}, uncommitted"),
+                "a conflict in \"src/lib.rs\" (line 5)",
+            ],
         );
         assert_eq!(agent.send(AfterShell), "");
         agent.send(End);
@@ -173,7 +177,7 @@ fn worktrees_of_one_machine_advise_each_other_once_and_refuse_nothing() {
     let mut heard = second.edit("../linked/a.md", "two").unwrap();
     sees_overlaps(&desk, &["lines a.md"]);
     heard += &second.send(AfterShell);
-    assert_has(&heard, &["the same lines", "Tidy up"]);
+    assert_has(&heard, &["a conflict in", "Tidy up"]);
     assert_eq!(
         second.edit("../linked/a.md", "three").unwrap() + &second.send(AfterShell),
         ""

@@ -43,7 +43,7 @@ fn a_lone_users_agent_hears_with_its_edit_that_those_lines_changed_on_main() {
         assert_has(
             &heard,
             &[
-                "changed on \"origin/main\" by \"Mei\"",
+                "- \"origin/main\" by \"Mei\"",
                 "line 2, in \"parse_token\"",
                 "landed",
                 "git pull --rebase",
@@ -138,7 +138,7 @@ fn a_read_brings_the_changed_lines_once_and_at_most_three_times_in_a_turn() {
         let noted = |path| {
             agent
                 .send(AfterRead(path))
-                .contains("from \"origin/main\" (line 7)")
+                .contains("at line 7 may conflict with \"origin/main\"")
         };
         let first_turn = [
             "parser.py",

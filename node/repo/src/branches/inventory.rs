@@ -61,6 +61,8 @@ pub struct Branch {
     pub is_trunk: bool,
     pub tip: ObjectId,
     pub author: Name,
+    /// The subject of the tip.
+    pub subject: Line,
     pub at: Timestamp,
 }
 

@@ -33,6 +33,7 @@ pub struct Verdict {
     pub is_trunk: bool,
     pub tip: String,
     pub author: Name,
+    pub subject: Line,
     pub at: Timestamp,
     /// The paths at which the branch has changes that the checkout lacks.
     pub changed: Arc<BTreeSet<RepoPath>>,
@@ -241,6 +242,7 @@ fn verdict(objects: &mut Objects, side: &BranchWork, mut overlaps: Vec<Overlap>)
         is_trunk: side.is_target,
         tip: tip.to_string(),
         author: side.branch.author.clone(),
+        subject: side.branch.subject.clone(),
         at: side.branch.at,
         changed: side.changed.clone(),
     }

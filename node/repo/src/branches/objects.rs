@@ -167,6 +167,11 @@ pub fn latest_commit(repo: &Repository, id: ObjectId) -> Option<LatestCommit> {
     Some(LatestCommit {
         id: id.to_string(),
         author,
+        subject: commit
+            .message()
+            .map(|message| message.summary().to_string())
+            .unwrap_or_default()
+            .into(),
         at: Timestamp(seconds.saturating_mul(1000)),
     })
 }

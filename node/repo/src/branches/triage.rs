@@ -64,6 +64,7 @@ impl Triage {
                         is_trunk: role <= Role::Trunk,
                         tip,
                         author: commit.author,
+                        subject: commit.subject,
                         at: commit.at,
                     });
                     if is_fetched {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use presence_proto::text::{Name, RepoPath};
+use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +52,7 @@ pub struct Overlap {
 pub struct LatestCommit {
     pub id: String,
     pub author: Name,
+    pub subject: Line,
     pub at: Timestamp,
 }
 

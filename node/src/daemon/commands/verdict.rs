@@ -203,9 +203,12 @@ impl Context<'_> {
                 row.overlap.path.clone(),
             )
         });
+        let mut found = view.overlaps(root, &[]);
+        found.narrow(&question.scope);
         Overlaps {
             schema: SCHEMA,
             overlaps,
+            duplicates: found.duplicates(None),
             compared,
             warnings,
         }

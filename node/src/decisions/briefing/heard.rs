@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use presence_proto::text::RepoPath;
+use presence_proto::time::Timestamp;
 use presence_repo::compare::Level;
 use presence_repo::compare::overlap::Overlap;
 
-use crate::decisions::overlap::{Overlaps, Side, SideId, SideOverlaps};
+use crate::decisions::overlap::{Overlaps, Side, SideId, SideOverlaps, TargetGap};
 
 const MAX_READ_NOTES_PER_TURN: usize = 3;
+/// At most this many warnings wait for later hooks. The others are only counted, or one sweeping
+/// change would fill every hook of the day.
+const MAX_POSTPONED: usize = 100;
 
 #[derive(Default)]
 pub struct Heard {
@@ -27,6 +31,10 @@ pub struct Heard {
     /// The last line that the agent was told about the plan. A session's start always repeats that
     /// line.
     pub plan: Option<String>,
+    /// Why the work was not compared with its target at the last hook, and since when.
+    pub(super) gap: Option<(TargetGap, Timestamp)>,
+    /// The advice that it has been given, which is not repeated until a warning clears.
+    advice: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -38,6 +46,10 @@ struct HeardOfSide {
     named: Vec<RepoPath>,
     /// Whether that update also removed from `levels` the overlaps that had cleared.
     is_pruned: bool,
+    /// Some of those overlaps have yet to be told.
+    has_postponed: bool,
+    /// The agent has been told whose work this is.
+    is_introduced: bool,
 }
 
 #[derive(Default)]
@@ -128,7 +140,59 @@ impl Heard {
         // Work that has only moved, as from a session to the trunk, has not cleared.
         news.cleared
             .retain(|path| !self.warns_of(path) && !self.unresolved.contains(path));
+        if !news.cleared.is_empty() {
+            self.advice.clear();
+        }
+        self.drop_known_shared_files(&mut news.overlaps);
         Some(news)
+    }
+
+    /// That a file is shared is told once, and not for each further side or after a note on a read.
+    fn drop_known_shared_files(&self, overlaps: &mut Vec<(&Side, Overlap)>) {
+        let mut new_sides = BTreeMap::<RepoPath, usize>::new();
+        for (_, overlap) in &*overlaps {
+            *new_sides.entry(overlap.path.clone()).or_default() += 1;
+        }
+        overlaps.retain(|(_, Overlap { level, path, .. })| {
+            let sides = self.sides.values();
+            let sharing = sides.filter(|heard| heard.levels.contains_key(path));
+            *level > Level::File
+                || (sharing.count() == new_sides[path] && !self.read.contains(path))
+        });
+    }
+
+    /// Takes back warnings that did not fit, so that they are news again at the next hook.
+    pub fn postpone(&mut self, warnings: Vec<(SideId, RepoPath)>) {
+        for (side, path) in warnings.into_iter().take(MAX_POSTPONED) {
+            if let Some(heard) = self.sides.get_mut(&side) {
+                heard.levels.remove(&path);
+                heard.has_postponed = true;
+            }
+        }
+    }
+
+    pub(super) fn knows_side(&self, side: &SideId) -> bool {
+        self.sides
+            .get(side)
+            .is_some_and(|heard| heard.is_introduced)
+    }
+
+    pub(super) fn knows_a_branch(&self) -> bool {
+        let is_branch = |side: &&SideId| matches!(side, SideId::Pushed(_));
+        self.sides
+            .keys()
+            .filter(is_branch)
+            .any(|side| self.knows_side(side))
+    }
+
+    pub(super) fn knows_advice(&self, advice: &str) -> bool {
+        self.advice.contains(advice)
+    }
+
+    /// Records that the agent has been given an entry for `side`, with this advice.
+    pub(super) fn note_entry(&mut self, side: &SideId, advice: Vec<String>) {
+        self.sides.entry(side.clone()).or_default().is_introduced = true;
+        self.advice.extend(advice);
     }
 
     fn warns_of(&self, path: &RepoPath) -> bool {
@@ -183,6 +247,7 @@ impl HeardOfSide {
         let earlier = self.compared.as_ref().map(|overlaps| overlaps.as_ptr());
         let latest = with_side.compared.map(|overlaps| overlaps.as_ptr());
         earlier == latest
+            && !self.has_postponed
             && self.named.iter().eq(with_side.named.iter().copied())
             && (self.is_pruned || !is_current)
     }
@@ -228,6 +293,7 @@ impl HeardOfSide {
         }
         self.compared = with_side.compared.cloned();
         self.is_pruned = overlaps.is_current;
+        self.has_postponed = false;
         self.named = with_side.named.iter().copied().cloned().collect();
     }
 }

@@ -1,29 +1,36 @@
-//! What an agent is told at a hook, briefly and once: who else is there, where their work overlaps
-//! its own (`heard`), its messages (`messages`), and the plan (`plan`).
+//! What an agent is told at a hook, briefly and once: who else is there (`peers`), where their work
+//! overlaps its own (`heard`, `overlaps`), who does the same
+//! (`duplicates`), that its work cannot be compared (`target`), its messages
+//! (`messages`), and the plan (`plan`).
 
+mod duplicates;
 mod heard;
 mod messages;
+mod overlaps;
+mod peers;
 mod plan;
+mod target;
 #[cfg(test)]
 mod tests;
 mod words;
 
 use std::collections::BTreeSet;
 
-use presence_proto::session::{Kind, Session};
+use presence_proto::session::Kind;
 use presence_proto::text::RepoPath;
 use presence_system::short_hash;
 
 pub use self::heard::Heard;
 use self::heard::News;
 pub use self::messages::{Messages, Trigger};
+use self::overlaps::Entries;
 pub use self::plan::{outcome_note, plan_line};
-use self::words::{cleared_line, fit, idleness, overlap_lines, unresolved_line, who};
+use self::words::{cleared_line, unresolved_line};
 pub use self::words::{fate_notice, read_note, release_notice, switch_notice};
-use super::overlap::{Overlaps, Side, SideId, Sides};
+use super::overlap::{Overlaps, SideId, Sides};
 use crate::agents::EventKind;
 use crate::sessions::{Briefed, LocalSession, Sessions};
-use crate::views::quoting::{DISCLAIMER, plain, quote};
+use crate::views::quoting::DISCLAIMER;
 
 /// A briefing is kept short, because the agent pays for its context again on every later turn.
 const MAX_CHARS: usize = 1500;
@@ -31,6 +38,8 @@ const MAX_OVERLAP_CHARS: usize = 1000;
 /// Only this many overlaps are stored with a session, since it is written at each of its events.
 /// The others are told once more after a restart.
 const MAX_STORED_OVERLAPS: usize = 100;
+/// This marks peers' words once the agent has had the whole [`DISCLAIMER`].
+const REMINDER: &str = "(Quotes are peers' words.)";
 
 /// A sandbox may keep the agent's shell from the daemon's socket, but MCP servers run outside it.
 const TASK_REQUEST: &str = "Presence: others in this repository see you with no task. Give it in one line to the \
@@ -76,9 +85,13 @@ impl Briefing<'_> {
             briefed.was_asked_for_task = true;
             text += TASK_REQUEST;
         }
+        let uncompared = self.target_note(heard, &mut briefed).unwrap_or_default();
         let beside_messages =
             MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
-        let news = self.overlap_note(heard, &mut briefed, beside_messages) + messages;
+        let news = uncompared
+            + &self.duplicates_note(&mut briefed)
+            + &self.overlap_note(heard, &mut briefed, beside_messages)
+            + messages;
         let budget = MAX_CHARS
             .saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
         let table = if self.begins_turn(event) {
@@ -86,8 +99,15 @@ impl Briefing<'_> {
         } else {
             String::new()
         };
-        if !table.is_empty() || !news.is_empty() {
-            text += &format!("{table}{news}{DISCLAIMER}");
+        let of_peers = table + &news;
+        text += &of_peers;
+        if of_peers.contains('"') {
+            text += if briefed.has_had_disclaimer {
+                REMINDER
+            } else {
+                DISCLAIMER
+            };
+            briefed.has_had_disclaimer = true;
         }
         let text = text.trim_end();
         if text.is_empty() {
@@ -128,7 +148,7 @@ impl Briefing<'_> {
         ))
     }
 
-    /// The overlaps that are new or have become worse. Those that do not fit count as told too.
+    /// The overlaps that are new or have become worse. Those that do not fit wait for the next hook.
     fn overlap_note(&self, heard: &mut Heard, briefed: &mut Briefed, budget: usize) -> String {
         let key = |side: &SideId, path: &RepoPath| {
             short_hash(format!("{} {path}", side.key(&self.overlaps.machine)))
@@ -148,127 +168,25 @@ impl Briefing<'_> {
         else {
             return String::new();
         };
+        let mut note = unresolved_line(&unresolved).unwrap_or_default();
+        note += &cleared_line(&cleared).unwrap_or_default();
+        if !overlaps.is_empty() {
+            let budget = budget.saturating_sub(note.chars().count());
+            let entries = Entries::of(overlaps, &self.overlaps, heard, briefed, budget);
+            note += &format!("Presence (advice only):\n{}", entries.text);
+            heard.postpone(entries.left_out);
+        }
         let kept = heard.levels().take(MAX_STORED_OVERLAPS);
         briefed.overlaps = kept
             .map(|(side, path, level)| (key(side, path), level))
             .collect();
-        let mut note = unresolved_line(&unresolved).unwrap_or_default();
-        note += &cleared_line(&cleared).unwrap_or_default();
-        if !overlaps.is_empty() {
-            let lines = overlap_lines(
-                overlaps,
-                &self.overlaps,
-                budget.saturating_sub(note.chars().count()),
-            );
-            note += &format!(
-                "Presence: work in this checkout overlaps others' (advice only, nothing is blocked):\n{lines}"
-            );
-        }
         note
-    }
-
-    /// Lists the other sessions. It is empty if there are none, or if none has changed its task,
-    /// state or branch since the last table.
-    fn peer_table(&self, briefed: &mut Briefed, budget: usize) -> String {
-        let peers = self.peers();
-        let line = |(side, peer): &(&Side, &Session)| {
-            format!(
-                "- {}",
-                who(peer, side, &self.overlaps.machine, self.is_ours(side))
-            )
-        };
-        let lines: Vec<_> = peers.iter().map(line).collect();
-        if lines.is_empty() {
-            briefed.peers = None;
-            return String::new();
-        }
-        // The digest leaves out files and activity, which change too often to repeat the table for.
-        let sorted: BTreeSet<&str> = lines.iter().map(String::as_str).collect();
-        let digest = short_hash(sorted.into_iter().collect::<String>());
-        if briefed.peers.as_ref() == Some(&digest) {
-            return String::new();
-        }
-        briefed.peers = Some(digest);
-        let lines = lines
-            .into_iter()
-            .zip(peers)
-            .map(|(line, (_, peer))| line + idleness(peer) + &files_note(peer));
-        let head = format!(
-            "Presence: you are {}@{}. Also working in this repository:\n",
-            self.session.name,
-            plain(&self.overlaps.machine.0)
-        );
-        let foot = "The `announce` tool, or `presence announce \"<task>\"`, tells them what you are working on.\n";
-        let table = fit(
-            lines,
-            budget.saturating_sub(head.len() + foot.len()),
-            "presence list",
-        );
-        format!("{head}{table}{foot}")
-    }
-
-    /// The other sessions, the closest to our work first. A checkout's own session is left out if
-    /// anyone else has a session in that checkout.
-    fn peers(&self) -> Vec<(&Side, &Session)> {
-        let us = self.session;
-        let wraps_us = |run: &Session| {
-            self.sessions
-                .get(&run.id)
-                .is_some_and(|run| run.process == us.process)
-        };
-        let is_peer = |(side, peer): &(&Side, &Session)| match peer.kind {
-            Kind::Subagent => false,
-            Kind::Checkout => side
-                .sessions
-                .iter()
-                .all(|session| session.kind == Kind::Checkout),
-            Kind::Process => !(side.id.machine().is_none() && wraps_us(peer)),
-            Kind::Agent | Kind::Manual => !(side.id.machine().is_none() && peer.id == us.id),
-        };
-        let all = self
-            .sides
-            .counted()
-            .flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
-        let mut peers: Vec<_> = all.filter(is_peer).collect();
-        let overlapping: BTreeSet<_> = self
-            .overlaps
-            .by_side
-            .iter()
-            .map(|with_side| &with_side.side.id)
-            .collect();
-        peers.sort_by_cached_key(|(side, peer)| {
-            (
-                !self.is_ours(side),
-                !overlapping.contains(&side.id),
-                peer.task.is_none(),
-            )
-        });
-        peers
-    }
-
-    fn is_ours(&self, side: &Side) -> bool {
-        self.sides
-            .at(&self.session.checkout)
-            .is_some_and(|ours| ours.id == side.id)
     }
 }
 
 pub fn begins_turn(session: &LocalSession, event: &EventKind) -> bool {
     let begins = matches!(event, EventKind::Start { .. } | EventKind::Prompt);
     (begins || session.briefed.missed_prompt) && session.kind == Kind::Agent
-}
-
-fn files_note(peer: &Session) -> String {
-    let verb = if idleness(peer).is_empty() {
-        "editing"
-    } else {
-        "has edited"
-    };
-    match (peer.files.first(), peer.files_total) {
-        (None, _) => String::new(),
-        (Some(file), ..=1) => format!("; {verb} {}", quote(file, 60)),
-        (Some(file), total) => format!("; {verb} {} and {} more", quote(file, 60), total - 1),
-    }
 }
 
 /// What the pre-commit hook prints if others' work overlaps the files that are being committed.
@@ -281,7 +199,14 @@ pub fn commit_advice(overlaps: &Overlaps, staged: &[RepoPath]) -> Option<String>
     if committed.is_empty() {
         return None;
     }
-    let table = overlap_lines(committed, overlaps, MAX_CHARS);
+    let table = Entries::of(
+        committed,
+        overlaps,
+        &mut Heard::default(),
+        &Briefed::default(),
+        MAX_CHARS,
+    )
+    .text;
     Some(format!(
         "Presence: this commit overlaps others' work (advice only):\n{table}{DISCLAIMER}"
     ))

@@ -72,18 +72,18 @@ fn an_overlap_is_told_when_it_is_new_or_worse_or_has_cleared_or_come_back() {
     let (file, lines) = (&[("a.rs", Level::File)][..], &[("a.rs", Level::Lines)][..]);
     let mut agent = Agent::new();
     for (step, (found, is_current, expected)) in [
-        (file, true, Some("this file is also")),
+        (file, true, Some("also being changed")),
         (file, true, None),
-        (lines, true, Some("the same lines")),
+        (lines, true, Some("a conflict in")),
         (file, true, Some("has cleared")),
         (file, true, None),
-        (lines, true, Some("the same lines")),
+        (lines, true, Some("a conflict in")),
         // The worker is behind, so the overlap may still be there.
         (&[], false, None),
         (lines, true, None),
         (&[], true, Some("the conflict in \"a.rs\" has cleared")),
         (&[], true, None),
-        (file, true, Some("this file is also")),
+        (file, true, Some("also being changed")),
     ]
     .into_iter()
     .enumerate()
@@ -133,14 +133,32 @@ fn ten_thousand_overlaps_make_a_short_briefing_and_a_short_row() {
     let text = agent.hears(&EventKind::Prompt, "a task", &found, true);
 
     assert!(text.chars().count() <= MAX_CHARS, "{text}");
+    assert!(text.contains("a conflict in \"src/09999.rs\""), "{text}");
     assert!(
-        text.contains("blocked):\n- \"src/09999.rs\": the same lines"),
-        "{text}"
-    );
-    assert!(
-        text.contains("and 9995 more: also being changed, with no conflict so far, by Fox@laptop."),
+        text.contains("and 9995 more: also being changed by Fox@laptop"),
         "{text}"
     );
     assert_eq!(agent.session.briefed.overlaps.len(), MAX_STORED_OVERLAPS);
     assert_eq!(agent.hears(&EventKind::Prompt, "a task", &found, true), "");
+}
+
+#[test]
+fn warnings_that_do_not_fit_come_at_the_next_hooks_and_the_side_is_introduced_once() {
+    let paths: Vec<_> = (0..60).map(|n| format!("src/{n:02}.rs")).collect();
+    let found: Vec<_> = paths
+        .iter()
+        .map(|path| (path.as_str(), Level::Lines))
+        .collect();
+    let mut agent = Agent::new();
+    let mut texts = Vec::new();
+    for _ in 0..10 {
+        texts.push(agent.hears(&EventKind::AfterTool, "a task", &found, true));
+    }
+    assert!(texts.iter().all(|text| text.chars().count() <= MAX_CHARS));
+    assert!(texts[0].ends_with(DISCLAIMER) && texts[1].ends_with(REMINDER));
+    assert_eq!(texts[9], "");
+    let all = texts.concat();
+    for words in paths.iter().map(String::as_str).chain(["a task"]) {
+        assert_eq!(all.matches(words).count(), 1, "{words}: {all}");
+    }
 }

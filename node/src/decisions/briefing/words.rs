@@ -1,6 +1,5 @@
-//! How sessions and overlaps are worded for an agent, with peers' words marked as theirs.
+//! How sessions and notices are worded for an agent, with peers' words marked as theirs.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,16 +7,14 @@ use std::sync::Arc;
 use presence_proto::label::RefName;
 use presence_proto::session::{Activity, Kind, Session, TaskState};
 use presence_proto::text::{Name, RepoPath};
-use presence_repo::compare::overlap::Overlap;
-use presence_repo::compare::{ChangedLines, Level};
+use presence_repo::compare::ChangedLines;
+use presence_repo::git::diff::Lines;
 use presence_repo::keep::Fate;
 use presence_system::shell_word;
 
-use crate::api::Source;
-use crate::decisions::overlap::{Overlaps, Side, SideId, their_path};
+use crate::decisions::overlap::{Overlaps, Side, SideId};
 use crate::views::quoting::{address, plain, quote};
-use crate::views::scene::Ages;
-use crate::views::scene::overlap::{Quote, clash, facts, origin, ranges, steps};
+use crate::views::scene::overlap::{Quote, ranges};
 
 /// The room that is kept for the last line of a list that is cut.
 const CUT_NOTE_CHARS: usize = 50;
@@ -25,7 +22,7 @@ const CUT_NOTE_CHARS: usize = 50;
 const MAX_NAMED: usize = 4;
 /// The most files in one suggested `presence restore`.
 const MAX_RESTORED: usize = 10;
-const QUOTE_SHORT: Quote = |text| quote(text, 60);
+pub const QUOTE_SHORT: Quote = |text| quote(text, 60);
 
 /// Says who a session is, where it works and on which task. `us` is this machine.
 pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: bool) -> String {
@@ -35,10 +32,13 @@ pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: boo
         (_, _, Some(platform)) => plain(platform),
         (kind, ..) => kind.as_str().into(),
     };
-    let mut line = format!(
-        "{} ({what})",
-        address(&session.name, &side.id.machine().unwrap_or(us).0)
-    );
+    let name = address(&session.name, &side.id.machine().unwrap_or(us).0);
+    format!("{name} ({what}){}", doing(session, is_in_our_checkout))
+}
+
+/// Continues a session's name with its branch, its task and its state.
+pub fn doing(session: &Session, is_in_our_checkout: bool) -> String {
+    let mut line = String::new();
     if is_in_our_checkout {
         line += " in your checkout";
     } else if let Some(branch) = &session.branch {
@@ -60,79 +60,6 @@ pub fn idleness(session: &Session) -> &'static str {
     } else {
         ""
     }
-}
-
-fn owner(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> Option<String> {
-    side.owner(path)
-        .map(|owner| who(owner, side, &overlaps.machine, false) + idleness(owner))
-}
-
-/// Lists the worst overlaps first, as far as `budget` goes, and then one line for all files that
-/// are merely shared.
-pub fn overlap_lines(found: Vec<(&Side, Overlap)>, overlaps: &Overlaps, budget: usize) -> String {
-    let (shared, mut serious): (Vec<_>, Vec<_>) = found
-        .into_iter()
-        .partition(|(_, overlap)| overlap.level == Level::File);
-    serious.sort_by_key(|(side, overlap)| Reverse((overlap.level, side.source)));
-    let shared = shared_line(&shared, overlaps)
-        .map(|line| line + "\n")
-        .unwrap_or_default();
-    let lines = serious
-        .into_iter()
-        .map(|(side, overlap)| warning(side, overlap, overlaps));
-    fit(
-        lines,
-        budget.saturating_sub(shared.chars().count()),
-        "presence overlap",
-    ) + &shared
-}
-
-fn warning(side: &Side, overlap: Overlap, overlaps: &Overlaps) -> String {
-    let owner = owner(side, their_path(&overlap), overlaps);
-    let row = overlaps.row(side, overlap);
-    let whose = owner.unwrap_or_else(|| {
-        format!(
-            "{}{}",
-            name(side, &row.overlap.path, overlaps),
-            origin(&row, QUOTE_SHORT)
-        )
-    });
-    let how = match (clash(&row, QUOTE_SHORT), row.source) {
-        (Some(clash), _) => format!("{clash}, which may break a merge with"),
-        (None, Source::Session) => "the same lines are being changed by".into(),
-        (None, Source::Parked) => "the same lines were changed in".into(),
-        (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
-    };
-    let path = quote(&row.overlap.path, 120);
-    let facts = facts(&row, QUOTE_SHORT, Ages::InMinutes);
-    format!(
-        "- {path}: {how} {whose} ({facts}). {}",
-        steps(&row.overlap).join(" ")
-    )
-}
-
-/// Most shared files merge cleanly, so they are worth only one line together.
-fn shared_line(found: &[(&Side, Overlap)], overlaps: &Overlaps) -> Option<String> {
-    if found.is_empty() {
-        return None;
-    }
-    if let [(side, Overlap { path, .. })] = found {
-        let whose = owner(side, path, overlaps)?;
-        return Some(format!(
-            "- {}: this file is also being changed by {whose}",
-            quote(path, 120)
-        ));
-    }
-    let paths: BTreeSet<_> = found.iter().map(|(_, overlap)| &overlap.path).collect();
-    let names: BTreeSet<_> = found
-        .iter()
-        .map(|(side, overlap)| name(side, &overlap.path, overlaps))
-        .collect();
-    Some(format!(
-        "- {}: also being changed, with no conflict so far, by {}. `presence overlap` lists them.",
-        some_of(paths.into_iter().map(|path| QUOTE_SHORT(path))),
-        some_of(names.into_iter())
-    ))
 }
 
 pub fn cleared_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
@@ -207,26 +134,36 @@ pub fn read_note(
     changes: &[(Arc<Side>, ChangedLines)],
     overlaps: &Overlaps,
 ) -> String {
-    let change = |(side, lines): &(Arc<Side>, ChangedLines)| {
-        let ranges = if let ChangedLines::At(lines) = lines {
-            ranges(lines)
-        } else {
-            None
-        };
-        format!(
-            "{} ({})",
-            name(side, path, overlaps),
-            ranges.unwrap_or("lines unknown".into())
-        )
-    };
+    let mut lines = Vec::new();
+    for (_, changed) in changes {
+        if let ChangedLines::At(at) = changed {
+            lines.extend(at);
+        }
+    }
+    let place = ranges(&joined(lines)).map(|ranges| format!(" at {ranges}"));
+    let rivals = changes.iter().map(|(side, _)| name(side, path, overlaps));
     format!(
-        "Presence: {} has changes that you do not have yet, from {}. Edits there would conflict.\n",
+        "Presence: edits to {}{} may conflict with {}.\n",
         quote(path, 120),
-        some_of(changes.iter().map(change))
+        place.unwrap_or_default(),
+        first_of(rivals, 1)
     )
 }
 
-fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
+/// Sorts ranges of lines, and joins those that touch.
+fn joined(mut lines: Vec<Lines>) -> Vec<Lines> {
+    lines.sort();
+    let mut joined = Vec::<Lines>::new();
+    for [first, last] in lines {
+        match joined.last_mut() {
+            Some([_, end]) if first <= end.saturating_add(1) => *end = last.max(*end),
+            _ => joined.push([first, last]),
+        }
+    }
+    joined
+}
+
+pub fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
     let machine = &side.id.machine().unwrap_or(&overlaps.machine).0;
     match (&side.id, side.owner(path)) {
         (SideId::Pushed(name), _) => QUOTE_SHORT(name),
@@ -235,9 +172,13 @@ fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
     }
 }
 
-fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
-    let more = all.len().saturating_sub(MAX_NAMED);
-    let shown = all.take(MAX_NAMED).collect::<Vec<_>>().join(", ");
+pub fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
+    first_of(all, MAX_NAMED)
+}
+
+fn first_of(all: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
+    let more = all.len().saturating_sub(limit);
+    let shown = all.take(limit).collect::<Vec<_>>().join(", ");
     if more > 0 {
         format!("{shown} and {more} more")
     } else {

@@ -9,6 +9,7 @@
 
 mod choice;
 mod comparisons;
+mod duplicates;
 mod job;
 mod numbers;
 mod rows;
@@ -19,6 +20,7 @@ mod sides;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod topics;
 mod verdict;
 mod worker;
 
@@ -41,7 +43,7 @@ pub use self::scope::Scope;
 pub use self::shared::SharedWork;
 pub use self::side::{About, Side, SideId};
 pub use self::sides::Sides;
-pub use self::verdict::Question;
+pub use self::verdict::{Question, TargetGap};
 use super::checkouts::{Checkout, Mute};
 use crate::api::Source;
 

@@ -1,17 +1,18 @@
 //! One other body of unmerged work: a checkout, a branch or the trunk.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use presence_proto::footprint::{Footprint, Shapes};
 use presence_proto::label::RefName;
 use presence_proto::session::{Kind, Session};
-use presence_proto::text::{Name, RepoPath};
+use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::checkout::Snapshot;
 use presence_repo::compare::work::Work;
 
+use super::duplicates::SideTopics;
 use crate::api::Source;
 
 /// Work that nobody has touched for this long is unlikely ever to be merged.
@@ -42,6 +43,7 @@ pub struct Side {
     /// Paths that this side touches and its footprint lacks: those that a session has announced or
     /// is about to edit, or all that a branch changes.
     pub(super) other_paths: Arc<BTreeSet<RepoPath>>,
+    pub(super) topics: OnceLock<SideTopics>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,6 +51,8 @@ pub struct About {
     pub user: Option<Name>,
     pub branch: Option<Name>,
     pub head: Option<Name>,
+    /// The subject of a pushed branch's latest commit.
+    pub title: Option<Line>,
     /// When the work last changed, by our clock.
     pub changed_at: Timestamp,
     /// `None` where its machine does not say.
@@ -63,6 +67,7 @@ impl About {
             user: snapshot.user.as_deref().map(Name::from),
             branch: snapshot.branch.as_deref().map(Name::from),
             head: snapshot.head.as_deref().map(Name::from),
+            title: None,
             changed_at: snapshot.last_activity.unwrap_or(snapshot.scanned_at),
             has_unpushed: Some(snapshot.unpushed),
             shapes: None,
@@ -131,6 +136,7 @@ impl Side {
             about,
             snapshot: None,
             other_paths,
+            topics: OnceLock::new(),
         }
     }
 
@@ -148,6 +154,7 @@ impl Side {
             about,
             snapshot: None,
             other_paths: changed,
+            topics: OnceLock::new(),
         }
     }
 

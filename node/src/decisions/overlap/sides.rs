@@ -229,6 +229,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             changed_at: by_our_clock(checkout.changed_at),
             has_unpushed: Some(checkout.details.has_unpushed),
             shapes: checkout.shapes,
+            title: None,
         };
         sides.push(Side::checkout(
             id(name),
@@ -263,6 +264,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             changed_at,
             has_unpushed: details.as_ref().map(|details| details.has_unpushed),
             shapes: checkout.as_ref().and_then(|name| machine.shapes(name)),
+            title: None,
         };
         let facts = checkout.as_ref().map(|name| machine.facts(name));
         let footprint = with_facts(

@@ -16,6 +16,9 @@ use super::{AsOf, Overlaps, Scope, SideId};
 use crate::api::{Completeness, Source};
 use crate::views::render::count;
 
+const COMPARISON_FAILED: &str =
+    "the last comparison failed. The log that `presence node status` names says why.";
+
 /// What an answer must cover, and how recent it must be.
 pub struct Question {
     pub scope: Scope,
@@ -23,6 +26,15 @@ pub struct Question {
     pub as_of: AsOf,
     /// The checkouts whose last scan was too old at that moment, and may lack an edit.
     pub unscanned: BTreeSet<PathBuf>,
+}
+
+/// Why a checkout's work has not been compared with its target.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TargetGap {
+    /// A comparison is due. The value changes whenever one ends.
+    Behind(Option<u64>),
+    /// The sentence says what is missing, and what to do.
+    Cause(String),
 }
 
 impl Overlaps<'_> {
@@ -55,6 +67,31 @@ impl Overlaps<'_> {
         gaps.map(|gap| gap.text.clone()).collect()
     }
 
+    /// Returns `None` if the work has been compared with its target, or if there is no work.
+    pub fn target_gap(&self) -> Option<TargetGap> {
+        let checkout = self.checkout.filter(|checkout| checkout.is_watched)?;
+        if let Some(error) = &checkout.scan_error {
+            return Some(TargetGap::Cause(format!(
+                "this checkout's latest changes: {error}"
+            )));
+        }
+        let Some((snapshot, results)) = checkout.snapshot.as_deref().zip(self.results) else {
+            return Some(TargetGap::Behind(None));
+        };
+        if snapshot.footprint.is_empty() {
+            return None;
+        }
+        if results.has_failed {
+            return Some(TargetGap::Cause(COMPARISON_FAILED.into()));
+        }
+        let causes = pushed_gaps(&Scope::Source(Source::Trunk), snapshot, results);
+        match causes.into_iter().next() {
+            Some(cause) => Some(TargetGap::Cause(cause)),
+            None if self.is_current => None,
+            None => Some(TargetGap::Behind(results.generation)),
+        }
+    }
+
     /// Returns the scan and the comparison that answer `question`, or why there are none.
     fn finished(&self, question: &Question) -> Result<(&Snapshot, &Results), String> {
         let snapshot = self
@@ -71,11 +108,11 @@ impl Overlaps<'_> {
             });
         };
         match self.results {
-            Some(results) if results.has_failed => Err(
-                "the last comparison failed. The log that `presence node status` names says why."
-                    .into(),
-            ),
+            Some(results) if results.has_failed => Err(COMPARISON_FAILED.into()),
             Some(results) if question.as_of.is_reached_by(results) => Ok((snapshot, results)),
+            Some(results) if question.as_of.has_lines_in(results) => Err(
+                "breaks in code, since source files are still being parsed. `presence overlap --check` waits for that.".into(),
+            ),
             _ => Err(
                 "the comparison is still running. `presence overlap --check` waits for it.".into(),
             ),
@@ -97,6 +134,13 @@ impl Overlaps<'_> {
             gaps.push(format!(
                 "this checkout has {} past the limit of {MAX_FILES}. Untracked files are left out first, so add those that are generated to .gitignore.",
                 count(snapshot.left_out as usize, "changed file")
+            ));
+        }
+        if let Some(first) = snapshot.unparsed.first() {
+            gaps.push(format!(
+                "breaks in {} of this checkout, such as {}: too large or too many to parse. Build after you merge.",
+                count(snapshot.unparsed.len(), "source file"),
+                Line::new(first)
             ));
         }
         if !snapshot.unresolved.is_empty() {

@@ -297,6 +297,7 @@ fn branch_pair(
         is_trunk,
         tip,
         author,
+        subject,
         at,
         changed,
         overlaps,
@@ -314,6 +315,7 @@ fn branch_pair(
             user: Some(author),
             branch: Some(short_name.into()),
             head: Some(tip.into()),
+            title: Some(subject),
             changed_at: at,
             ..About::default()
         };

@@ -2,7 +2,8 @@
 
 use super::table::{Column, cell, layout, path, plain};
 use super::{FAINT, PLAIN, STRONG, age, count, toned, width};
-use crate::api::{Coverage, OverlapGroup, OverlapRow, Overlaps, Verdict};
+use crate::api::{Coverage, Duplicate, OverlapGroup, OverlapRow, Overlaps, Verdict};
+use crate::views::scene::duplicate::likeness;
 use crate::views::scene::{Ages, OtherSide, clean};
 
 /// The most pressing sides are shown in full. Each further one gets a line, so that the first stay
@@ -25,15 +26,26 @@ pub fn all_overlaps(found: &Overlaps) -> String {
 
 fn report(found: &Overlaps, all_clear: &str) -> String {
     let gaps = not_compared(found.compared.completeness.gaps());
+    let duplicates = duplicates(&found.duplicates);
     if !found.overlaps.is_empty() {
-        return sides(&found.overlaps, width()) + &gaps;
+        return sides(&found.overlaps, width()) + &duplicates + &gaps;
     }
     let coverage = coverage(&found.compared);
     if found.verdict() == Verdict::Clear {
-        format!("{all_clear}\n{coverage}")
+        format!("{all_clear}\n{duplicates}{coverage}")
     } else {
-        format!("Could not tell: no overlap was found, but some work is unknown.\n{coverage}{gaps}")
+        format!(
+            "Could not tell: no overlap was found, but some work is unknown.\n{duplicates}{coverage}{gaps}"
+        )
     }
+}
+
+fn duplicates(found: &[Duplicate]) -> String {
+    let line = |duplicate: &Duplicate| {
+        let likeness = likeness(duplicate, str::to_owned);
+        clean(&format!("Duplicate work: {} {likeness}.", duplicate.with)) + "\n"
+    };
+    found.iter().map(line).collect()
 }
 
 fn not_compared(gaps: &[String]) -> String {

@@ -6,6 +6,7 @@
 mod ages;
 mod alert;
 pub mod clash;
+pub mod duplicate;
 mod entry;
 mod feed;
 mod footer;

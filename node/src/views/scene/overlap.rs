@@ -1,7 +1,5 @@
 //! The words for one overlap, which people and agents are both given.
 
-use presence_repo::compare::Level;
-
 use super::Ages;
 pub use super::clash::clashes as clash;
 use crate::api::{ListedOverlap, OverlapRow, Source};
@@ -31,23 +29,6 @@ pub fn ranges(lines: &[[u32; 2]]) -> Option<String> {
         )),
         _ => Some(format!("lines {shown}")),
     }
-}
-
-/// Says where the overlap is in our file, and how far the other side's change has come.
-pub fn facts(row: &OverlapRow, quote: Quote, ages: Ages) -> String {
-    let ListedOverlap {
-        level,
-        lines,
-        within,
-        ..
-    } = &row.overlap;
-    let place = match (ranges(lines), within) {
-        (Some(ranges), Some(within)) => format!("{ranges}, in {}; ", quote(within)),
-        (Some(ranges), None) => format!("{ranges}; "),
-        (None, _) if *level == Level::Lines => "the file as a whole; ".into(),
-        (None, _) => String::new(),
-    };
-    place + &standing(row, ages)
 }
 
 pub fn standing(row: &OverlapRow, ages: Ages) -> String {
