@@ -94,6 +94,6 @@ impl Web {
         if io::stdout().is_terminal() {
             note("anyone on this machine who has that address can read the page. Ctrl-C stops it.");
         }
-        server.serve(feed, Query::here(request::Branches { refresh: false })?)
+        server.serve(feed, Query::here(request::Branches::default())?)
     }
 }
