@@ -136,6 +136,11 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
         Notice::Entry(held) => (held, String::new()),
     };
     let entry = listed_entry(inbox.journal, held, inbox.now);
+    if entry.kind == EntryKind::Commit {
+        // Commits are many and need no reply, and the overlaps in their files have their own warnings.
+        let text = quote(&entry.text, MAX_TEXT_CHARS);
+        return format!("- commit from {}: {text}\n", entry.from);
+    }
     let mut line = format!("- {prefix}{} {} from {}", entry.kind, entry.id, entry.from);
     match &held.entry.to {
         _ if held.person().is_some() || held.checkout().is_some() => {
