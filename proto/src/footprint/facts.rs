@@ -80,6 +80,8 @@ pub enum Fact {
     },
     /// The file takes a key, a number or a parent migration.
     Taken(Taken),
+    /// The file's type is now in another of the packages that Java and C# declare.
+    Moves(Definition),
 }
 
 /// The code in which a name can be used.

@@ -244,7 +244,9 @@ fn notes_on_uses(used: &[Reference], old: &Outline, new: &Outline) -> BTreeSet<N
                     access_path,
                 }));
             }
-            Note::Keyword { function, .. } | Note::Call { function, .. }
+            Note::Keyword { function, .. }
+            | Note::Call { function, .. }
+            | Note::OnlyImported(function)
                 if used.contains(function) =>
             {
                 notes.insert(note.clone());

@@ -166,7 +166,7 @@ impl<'tree> Captures<'tree> {
                             .or_default()
                             .push((node, Parts(by_position().collect())));
                     }
-                    "omissible" | "variadic" | "implied" | "unshaped" | "method" => {
+                    "omissible" | "variadic" | "implied" | "unshaped" | "aliased" | "method" => {
                         captures.marks.insert((role, node.start_byte()));
                     }
                     "expression" | "written" => {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use presence_proto::footprint::{Language, Route};
+use presence_proto::footprint::{Fact, Language, Route};
 use presence_proto::text::Name;
+use presence_proto::unmerged::Break;
 
 use super::catalog::Catalog;
 use super::declarations::{Declaration, Declarations};
@@ -16,7 +17,19 @@ use crate::symbols::Suspect;
 
 /// Whether the change breaks only some uses of the definition, and the new code has none of those.
 pub fn is_spared(suspect: &Suspect) -> bool {
-    passes_no_lost_keyword(suspect) || calls_no_lost_overload(suspect)
+    passes_no_lost_keyword(suspect)
+        || calls_no_lost_overload(suspect)
+        || only_imports_reshaped(suspect)
+}
+
+fn only_imports_reshaped(suspect: &Suspect) -> bool {
+    let name = &suspect.definition.name;
+    let reshaped = Fact::Breaks {
+        name: name.clone(),
+        how: Break::NewSignature,
+    };
+    suspect.definer.symbols.facts().contains(&reshaped)
+        && Note::all(&suspect.user.symbols, name).any(|note| matches!(note, Note::OnlyImported(_)))
 }
 
 /// Whether other overloads still work, and nothing shows that the new code chose a broken one.

@@ -135,3 +135,53 @@
  (primary_constructor_base_type type: (_) @typed)
  (predefined_type) @named] @written
 ((generic_name (identifier) @_head (type_argument_list (_) @typed)) @written (#any-of? @_head "Task" "ValueTask"))
+
+; The captures from here on are explained in facts.md.
+; Another assembly may have been given access to what is internal, so only `private` hides.
+[(_ (modifier "private") name: (_) @reach.file)
+ (field_declaration (modifier "private") (variable_declaration (variable_declarator name: (_) @reach.file)))]
+(class_declaration body: (_ [
+  (method_declaration . returns: (_) name: (_) @reach.file)
+  (property_declaration . type: (_) name: (_) @reach.file)
+  (field_declaration . (variable_declaration (variable_declarator name: (_) @reach.file)))]))
+; The other parts of a partial class are taken to be in its folder.
+(class_declaration (modifier "partial") body: (_ [
+  (_ (modifier "private") name: (_) @reach.folder)
+  (method_declaration . returns: (_) name: (_) @reach.folder)
+  (property_declaration . type: (_) name: (_) @reach.folder)
+  (field_declaration (modifier "private") (variable_declaration (variable_declarator name: (_) @reach.folder)))
+  (field_declaration . (variable_declaration (variable_declarator name: (_) @reach.folder)))]))
+
+[(property_declaration (modifier "required") name: (_) @demands.field @owned)
+ (field_declaration (modifier "required") (variable_declaration (variable_declarator name: (_) @demands.field @owned)))]
+(object_creation_expression type: (_) @of) @lists.field
+(variable_declaration type: (_) @of (variable_declarator (implicit_object_creation_expression) @lists.field))
+(_ (initializer_expression (assignment_expression left: (identifier) @item))) @list
+
+(interface_declaration name: (_) @owner body: (_ [
+  (method_declaration name: (_) @demands.method !body)
+  (property_declaration name: (_) @demands.method accessors: (_ (accessor_declaration !body)))]))
+[(method_declaration (modifier "abstract") name: (_) @demands.method @owned)
+ (property_declaration (modifier "abstract") name: (_) @demands.method @owned)]
+[(class_declaration (base_list (_) @of) body: (_) @lists.method) (struct_declaration (base_list (_) @of) body: (_) @lists.method)
+ (record_declaration (base_list (_) @of) body: (_) @lists.method)]
+(_ (modifier ["abstract" "partial"]) @rest body: (declaration_list) @list)
+(declaration_list [(method_declaration name: (_) @item) (property_declaration name: (_) @item)]) @list
+
+[(block) (preproc_if)] @shared
+(_ (modifier "partial") name: (_) @shared)
+(file_scoped_namespace_declaration name: (_) @namespace)
+(_ name: (_) @namespace body: (declaration_list) @within)
+(_ [(type_parameter_list) (explicit_interface_specifier)] @namespace) @within
+[(method_declaration name: (_) @takes @owned parameters: (_) @overload)
+ (constructor_declaration name: (_) @takes @owned parameters: (_) @overload)
+ (property_declaration name: (_) @takes @owned)
+ (enum_member_declaration name: (_) @takes @owned)
+ (field_declaration (variable_declaration (variable_declarator name: (_) @takes @owned)))]
+((class_declaration (modifier "partial") body: (_ [
+  (method_declaration name: (_) @takes @owned parameters: (_) @overload)
+  (property_declaration name: (_) @takes @owned)])) (#set! across "folder"))
+; Each program of a solution may have a class `Program` outside any namespace.
+(([(class_declaration name: (_) @takes) (struct_declaration name: (_) @takes) (interface_declaration name: (_) @takes)
+   (record_declaration name: (_) @takes) (enum_declaration name: (_) @takes)] (#not-eq? @takes "Program"))
+  (#set! across "project"))

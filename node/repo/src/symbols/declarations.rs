@@ -9,6 +9,7 @@ use super::access_path::{AccessPath, AccessPaths, Step};
 use super::captures::{Captures, Parts};
 use super::outline::{Span, word};
 use super::scopes::Scopes;
+use super::signature::hash;
 use super::words;
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub enum Declaration {
 pub struct Declarations {
     /// The last name of the file's package, which need not be that of its folder.
     pub package: Option<Name>,
+    /// A hash of the whole name of that package.
+    pub whole_package: u64,
     /// The last names of the packages whose types the file sees without importing each.
     pub opened: BTreeSet<Name>,
     /// The types of which other files may declare more.
@@ -37,9 +40,10 @@ pub struct Declarations {
 impl Declarations {
     pub fn read(captures: &Captures, scopes: &Scopes, spans: &[Span]) -> Self {
         let word = |node| word(node, scopes.source);
-        let package = captures.with("package").next().map(|(name, _)| word(name));
+        let package = captures.with("package").next().map(|(name, _)| name);
         let mut found = Self {
-            package,
+            package: package.map(word),
+            whole_package: hash(package.map(|name| &scopes.source[name.byte_range()])),
             opened: captures
                 .with("opened")
                 .map(|(name, _)| word(name))

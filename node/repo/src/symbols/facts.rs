@@ -9,6 +9,7 @@ use presence_proto::text::{Name, RepoPath};
 use super::items::{List, Taken};
 use super::modules::{self, last_segment};
 use super::outline::Outline;
+use super::packages::{Arrivals, Residents};
 use super::renames::Parsed;
 use super::rules::Rules;
 use super::signature::hash;
@@ -26,6 +27,9 @@ pub struct FileFacts {
     /// What the file no longer has. If another file has gained it, it has only moved.
     lost: Vec<Fact>,
     module: Option<Module>,
+    /// The types that the file has lost from its package, and those that it has gained.
+    left: Residents,
+    arrived: Residents,
 }
 
 #[derive(Debug)]
@@ -92,11 +96,17 @@ impl FileFacts {
         if after.is_empty() {
             lost.extend(reverse.imports());
         }
-        Self {
+        let mut file = Self {
             facts,
             lost: lost.iter().map(identity).collect(),
             module: change.module(after.is_empty(), is_readable),
+            ..Self::default()
+        };
+        if rules.declared_packages && is_readable {
+            file.left = Residents::only_in(old, new);
+            file.arrived = Residents::only_in(new, old);
         }
+        file
     }
 }
 
@@ -316,7 +326,11 @@ impl Versions<'_> {
 
     /// The names that the file takes. Without `after`, their places are not worked out.
     fn takes(&self, before: &[u8], after: &[u8]) -> Vec<Fact> {
-        let is_new_type = |name: &Name| self.new.defines(name) && !self.old.defines(name);
+        let is_new_type = |name: &Name| {
+            self.new.defines(name)
+                && !self.old.defines(name)
+                && !self.new.declarations.is_partial(name)
+        };
         let can_clash = |taken: &Taken| {
             // Git itself stops if both sides add one file, and a new type stands for its members.
             let is_alone = before.is_empty() && taken.reach == Reach::File;
@@ -385,6 +399,7 @@ pub struct SideFacts<'a> {
     lost: BTreeSet<&'a Fact>,
     /// The files that are still there, by their module.
     modules: BTreeMap<&'a str, Vec<&'a Module>>,
+    arrivals: Arrivals<'a>,
 }
 
 impl<'a> SideFacts<'a> {
@@ -392,9 +407,11 @@ impl<'a> SideFacts<'a> {
         let mut side = Self {
             lost: BTreeSet::new(),
             modules: BTreeMap::new(),
+            arrivals: Arrivals::default(),
         };
         for file in files {
             side.lost.extend(&file.lost);
+            side.arrivals.add(&file.arrived);
             if let Some(module) = file.module.as_ref().filter(|module| !module.is_gone) {
                 side.modules.entry(&module.path).or_default().push(module);
             }
@@ -409,6 +426,7 @@ impl<'a> SideFacts<'a> {
             .iter()
             .filter(|fact| !self.lost.contains(&identity(fact)));
         let mut facts: Vec<_> = facts.cloned().collect();
+        facts.extend(self.arrivals.moves(&file.left));
         if let Some(module) = &file.module {
             facts.extend(self.withdrawals(module, symbols));
         }

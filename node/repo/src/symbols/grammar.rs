@@ -18,6 +18,7 @@
 //! | `@function` | What is defined in here is private to it |
 //! | `@variable` | A name that is bound in a function |
 //! | `@import`, `@from` | A name that is brought into the file, and its module |
+//! | `@aliased` | Such a name that the file uses under another |
 //! | `@reexport` | An import that other files can use as if it were defined here |
 //! | `@use`, `@through` | A use of a name, and the module or type in front of it |
 //! | `@member`, `@on` | A use of a member, and the word in front of it, which may be a value |

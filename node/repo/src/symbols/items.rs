@@ -11,6 +11,7 @@ use presence_proto::text::Name;
 use tree_sitter::Node;
 
 use super::captures::{Captures, Mention, Statement};
+use super::expressions::children;
 use super::grammar::Grammar;
 use super::modules::Written;
 use super::outline::{Span, word};
@@ -334,10 +335,11 @@ impl<'a, 'tree> Reader<'a, 'tree> {
                 continue;
             }
             let among = grammar.property(statement.pattern, "among");
-            let scope = namespaces
-                .around(node)
-                .copied()
-                .chain(statement.all("overload"));
+            let scope = namespaces.around(node).copied().chain(
+                statement
+                    .all("overload")
+                    .flat_map(|node| telling_parts(node, grammar)),
+            );
             let scope = scope
                 .map(|node| self.text(node))
                 .chain(among.map(str::as_bytes));
@@ -361,6 +363,17 @@ impl<'a, 'tree> Reader<'a, 'tree> {
         }
         taken
     }
+}
+
+/// What counts of an `@overload`. Of a list of parameters, only the types do.
+fn telling_parts<'tree>(overload: Node<'tree>, grammar: &Grammar) -> Vec<Node<'tree>> {
+    if !grammar.rules.overloads {
+        return vec![overload];
+    }
+    let parameters = children(overload).into_iter();
+    parameters
+        .map(|parameter| parameter.child_by_field_name("type").unwrap_or(parameter))
+        .collect()
 }
 
 /// The item in front of which an attribute stands, with others of its kind and comments between.

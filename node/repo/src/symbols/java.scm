@@ -1,6 +1,7 @@
 ; The captures are explained in grammar.rs, and the properties in rules.rs.
 ((program)
   (#set! declared-packages) (#set! exact-types) (#set! implicit-this) (#set! overloads) (#set! types-first)
+  (#set! no-path-modules)
   (#set! declaring-words "class interface enum record")
   (#set! vague-types "var"))
 
@@ -100,3 +101,46 @@
  (catch_type (_) @typed)
  [(integral_type) (floating_point_type) (boolean_type)] @named] @written
 (generic_type . (_) @typed (type_arguments (_) @element)) @written
+
+; The captures from here on are explained in facts.md.
+[(_ (modifiers "private") name: (_) @reach.file)
+ (field_declaration (modifiers "private") declarator: (_ name: (_) @reach.file))]
+(class_body [
+  (method_declaration . type: (_) name: (_) @reach.folder)
+  (constructor_declaration . name: (_) @reach.folder)
+  (field_declaration . type: (_) declarator: (_ name: (_) @reach.folder))])
+(program (_ . name: (identifier) @reach.folder))
+([(program (_ (modifiers) @_modifiers name: (_) @reach.folder))
+  (class_body (_ (modifiers) @_modifiers name: (_) @reach.folder))
+  (class_body (field_declaration (modifiers) @_modifiers declarator: (_ name: (_) @reach.folder)))]
+  (#not-match? @_modifiers "\\b(public|protected|private)\\b"))
+
+(import_declaration (scoped_identifier name: (_) @imported) .)
+(import_declaration (asterisk) @glob)
+
+(interface_body (method_declaration name: (_) @demands.method @owned !body))
+(method_declaration (modifiers "abstract") name: (_) @demands.method @owned)
+(_ [(superclass (_) @of) (super_interfaces (_ (_) @of))] body: (class_body) @lists.method)
+(object_creation_expression type: (_) @of (class_body) @lists.method)
+(class_declaration (modifiers "abstract" @rest) body: (_) @list)
+(class_body (method_declaration name: (_) @item)) @list
+(record_declaration parameters: (_ (formal_parameter name: (_) @item)) body: (_) @list)
+
+(enum_constant name: (_) @demands.variant @owned)
+(_ name: (_) @owner (permits (_ (_) @demands.variant)))
+; A switch needs all its cases only where it gives a value, or matches by type.
+[(return_statement (switch_expression) @lists.variant) (yield_statement (switch_expression) @lists.variant)
+ (variable_declarator (switch_expression) @lists.variant) (assignment_expression (switch_expression) @lists.variant)
+ (argument_list (switch_expression) @lists.variant) (lambda_expression (switch_expression) @lists.variant)]
+(switch_expression body: (_ (_ (switch_label (pattern (_ . (_) @item)))))) @lists.variant
+(switch_expression body: (_ (_ (switch_label [(identifier) @item "default" @rest])))) @list
+
+[(block) (constructor_body) (enum_constant body: (_))] @shared
+(object_creation_expression (class_body) @shared)
+([(method_declaration name: (_) @takes @owned parameters: (_) @overload)
+  (constructor_declaration name: (_) @takes @owned parameters: (_) @overload)] (#set! among "methods"))
+[(field_declaration declarator: (_ name: (_) @takes @owned)) (constant_declaration declarator: (_ name: (_) @takes @owned))
+ (enum_constant name: (_) @takes @owned)]
+([(class_declaration name: (_) @takes @owned) (interface_declaration name: (_) @takes @owned)
+  (enum_declaration name: (_) @takes @owned) (record_declaration name: (_) @takes @owned)] (#set! among "types"))
+((import_declaration (scoped_identifier scope: (_) @origin name: (_) @takes) .) (#match? @takes "^[A-Z]\\w*[a-z]"))

@@ -32,6 +32,9 @@ pub enum Note {
         definition: Definition,
         arguments: Option<Arguments>,
     },
+    /// The file imports the name and does not use it, so no signature matters. It is written
+    /// `total&`.
+    OnlyImported(Name),
     /// New code makes a call, in a language with overloads. It is written `total/int,_`.
     Call {
         function: Name,
@@ -64,6 +67,7 @@ impl Note {
                 Some(arguments) => format!("{}={arguments}", label(definition, '%')),
                 None => label(definition, '%'),
             },
+            Self::OnlyImported(name) => format!("{name}&"),
             Self::Call {
                 function,
                 arguments,
@@ -76,7 +80,7 @@ impl Note {
     }
 
     pub fn is_note(text: &str) -> bool {
-        text.contains(['<', '(', '!', '%', '/'])
+        text.contains(['<', '(', '!', '%', '/', '&'])
     }
 
     /// The notes about `name`.
@@ -113,6 +117,7 @@ impl Note {
                     definition: definition(rest),
                     arguments: None,
                 },
+                ("&", _) => Self::OnlyImported(name.into()),
                 ("/", _) => Self::Call {
                     function: name.into(),
                     arguments: Arguments::parse(rest),

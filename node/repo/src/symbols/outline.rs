@@ -258,6 +258,23 @@ impl Outline {
                 });
             }
         }
+        let mut imported = BTreeSet::new();
+        let mut used = HashSet::new();
+        for &(node, mention) in captures.mentions.values() {
+            let name = &scopes.source[node.byte_range()];
+            match mention {
+                // The uses of an alias have another name.
+                Mention::Import { from: Some(_) } if !captures.is(node, "aliased") => {
+                    imported.insert(name)
+                }
+                _ => used.insert(name),
+            };
+        }
+        for name in imported.into_iter().filter(|name| !used.contains(name)) {
+            add(Note::OnlyImported(
+                String::from_utf8_lossy(name).as_ref().into(),
+            ));
+        }
         for (list, parts) in captures.with("arguments") {
             if let Some(callee) = parts.get("callee") {
                 let values = children(list).into_iter().map(|node| scopes.value(node));

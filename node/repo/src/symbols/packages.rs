@@ -1,12 +1,13 @@
 //! Decides which type a name means, in the languages whose files declare and open packages.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use presence_proto::footprint::{Route, Symbols};
+use presence_proto::footprint::{Definition, Fact, Route, Symbols};
 use presence_proto::text::Name;
 
 use super::catalog::{Catalog, nearness};
 use super::declarations::Declarations;
+use super::outline::Outline;
 use super::suspects::Suspect;
 
 /// The packages that a file opens travel among its nearby types, each behind this sign.
@@ -58,4 +59,51 @@ pub fn means_type(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
         }
         Route::Member => false,
     }))
+}
+
+/// Outermost types, each with the hash of its package.
+#[derive(Debug, Default)]
+pub struct Residents(BTreeSet<(Definition, u64)>);
+
+impl Residents {
+    /// The types that `version` has in a package in which `other` does not have them.
+    pub fn only_in(version: &Outline, other: &Outline) -> Self {
+        let others = Self::all(other);
+        Self(&Self::all(version) - &others)
+    }
+
+    fn all(outline: &Outline) -> BTreeSet<(Definition, u64)> {
+        let mut types = BTreeSet::new();
+        let mut end = 0;
+        for span in &outline.spans {
+            if span.bytes.start >= end {
+                end = span.bytes.end;
+                types.insert((span.definition.clone(), outline.declarations.whole_package));
+            }
+        }
+        types
+    }
+}
+
+/// The packages in which one side has added each type.
+#[derive(Default)]
+pub struct Arrivals<'a>(BTreeMap<&'a Definition, BTreeSet<u64>>);
+
+impl<'a> Arrivals<'a> {
+    pub fn add(&mut self, arrived: &'a Residents) {
+        for (definition, package) in &arrived.0 {
+            self.0.entry(definition).or_default().insert(*package);
+        }
+    }
+
+    /// Says which of the types that have `left` a file are now in another package.
+    pub fn moves(&self, left: &Residents) -> Vec<Fact> {
+        let moved = left.0.iter().filter(|(definition, package)| {
+            let packages = self.0.get(definition);
+            packages.is_some_and(|packages| !packages.contains(package))
+        });
+        moved
+            .map(|(definition, _)| Fact::Moves(definition.clone()))
+            .collect()
+    }
 }

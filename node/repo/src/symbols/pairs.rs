@@ -2,7 +2,7 @@
 //!
 //! | The defining side | The using side |
 //! |---|---|
-//! | A broken definition, or `Hides` | A new use |
+//! | A broken definition, `Hides` or `Moves` | A new use |
 //! | `DropsImport` | `UsesImport`, in the same file |
 //! | `RemovesModule`, `Withdraws` | `Imports` |
 //! | `Demands` | `Lists` |
@@ -59,6 +59,7 @@ pub fn pairs<'a>(defining: &'a Footprint, using: &'a Footprint) -> Vec<Pair<'a>>
             _ if twin.is_some_and(|twin| twin.symbols.facts().contains(fact)) => continue,
             Fact::DropsImport(_) => twin.into_iter().collect(),
             Fact::Hides { .. }
+            | Fact::Moves(_)
             | Fact::RemovesModule { .. }
             | Fact::Withdraws { .. }
             | Fact::Demands { .. } => using.files().iter().collect(),
@@ -136,13 +137,11 @@ impl<'a> Files<'a> {
         let mut added = self.user.symbols.facts().iter();
         match fact {
             Fact::Hides { definition, reach } if !self.is_within(*reach) => {
-                let suspect = suspect(self.definer, definition, false, self.user);
-                let pair = |suspect| Pair {
-                    kind: Some(ClashKind::Visibility),
-                    new_name: None,
-                    ..broken_use(suspect)
-                };
-                suspect.map(pair).into_iter().collect()
+                self.suspected(ClashKind::Visibility, definition)
+            }
+            // A file that the moving side has changed too has been given the new import.
+            Fact::Moves(definition) if self.defining.file(&self.user.path).is_none() => {
+                self.suspected(ClashKind::Move, definition)
             }
             Fact::DropsImport(name) if self.uses_import(name) => {
                 vec![self.pair(ClashKind::ImportRemoval, name, None)]
@@ -173,6 +172,21 @@ impl<'a> Files<'a> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// A pair for a new use of `definition`, which the repository's declarations have to confirm.
+    fn suspected(self, kind: ClashKind, definition: &'a Definition) -> Vec<Pair<'a>> {
+        let suspect = suspect(self.definer, definition, false, self.user);
+        let pair = |suspect| Pair {
+            kind: Some(kind),
+            new_name: None,
+            ..broken_use(suspect)
+        };
+        suspect.map(pair).into_iter().collect()
+    }
+
+    fn has_declared_packages(self) -> bool {
+        Grammar::of(&self.definer.path).is_some_and(|grammar| grammar.rules.declared_packages)
     }
 
     fn pair(self, kind: ClashKind, name: &Name, owner: Option<&Name>) -> Pair<'a> {
@@ -232,6 +246,10 @@ impl<'a> Files<'a> {
             Reach::File => false,
             Reach::Module => Grammar::of(definer)
                 .is_none_or(|grammar| is_inside(user, modules::module_of(definer, &grammar.rules))),
+            // A package's tests are in a folder of the same name, under another root.
+            Reach::Folder if self.has_declared_packages() => {
+                last_segment(folder(definer)) == last_segment(folder(user))
+            }
             Reach::Folder => folder(definer) == folder(user),
             Reach::Project => project_of(definer).is_none_or(|project| is_inside(user, project)),
             Reach::Everywhere => true,
@@ -385,7 +403,7 @@ impl<'a> Files<'a> {
         let origins = self.user.symbols.routes_to(name).map(|route| match route {
             Route::Local if self.is_same_file() => Origin::Definer,
             Route::Local | Route::Member => Origin::Unused,
-            Route::Bare if is_beside => Origin::Definer,
+            Route::Bare if is_beside || self.has_declared_packages() => Origin::Definer,
             Route::Through(module) if names_module(module, &self.definer.path, language) => {
                 Origin::Definer
             }

@@ -35,6 +35,7 @@
 (import_from_statement module_name: (_) @from name: [
   (dotted_name (identifier) @import @reexport)
   (aliased_import name: (dotted_name (identifier) @import) alias: (_) @reexport @ignore)])
+(aliased_import name: (_) @aliased)
 (import_from_statement module_name: [(dotted_name (_) @ignore) (relative_import (dotted_name (_) @ignore))])
 (import_statement name: [(dotted_name (identifier) @import) (aliased_import alias: (_) @import)])
 

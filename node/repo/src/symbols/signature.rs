@@ -200,10 +200,10 @@ fn tokens(node: Node, captures: &Captures, source: &[u8]) -> Vec<u64> {
     let mut pending = vec![node];
     let mut tokens = Vec::new();
     while let Some(node) = pending.pop() {
-        if node.is_extra() || matches!(node.kind(), "," | ";") || captures.is(node, "unshaped") {
+        if node.is_extra() || matches!(node.kind(), "," | ";") {
             continue;
         }
-        if node.child_count() == 0 {
+        if node.child_count() == 0 && !captures.is(node, "unshaped") {
             tokens.push(hash(&source[node.byte_range()]));
         }
         pending.extend(node.children(&mut node.walk()));

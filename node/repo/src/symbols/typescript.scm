@@ -36,6 +36,7 @@
 (optional_parameter pattern: (identifier) @variable)
 [(optional_parameter) (required_parameter value: (_))] @omissible
 (required_parameter pattern: (rest_pattern)) @variadic
+(type_predicate name: (_) @unshaped)
 (arrow_function parameter: (_) @variable)
 (for_in_statement left: (identifier) @variable)
 (array_pattern (identifier) @variable)
@@ -45,6 +46,7 @@
 (import_clause [(identifier) @import (namespace_import (identifier) @import)])
 (export_statement (export_clause (export_specifier name: (_) @import)) source: (_) @from)
 (export_specifier (identifier) @reexport .)
+(import_specifier name: (_) @aliased alias: (_))
 (variable_declarator
   name: [(identifier) @import (object_pattern (shorthand_property_identifier_pattern) @import)]
   value: (call_expression function: (identifier) @_require arguments: (_ (string) @from))

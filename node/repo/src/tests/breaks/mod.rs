@@ -3,7 +3,9 @@
 //! The changes are compared by name alone, and one side's facts go through their encoding first, as
 //! a peer's do.
 
+mod csharp;
 mod go;
+mod java;
 mod python;
 mod rust;
 mod typescript;
