@@ -1,211 +1,163 @@
-//! Somebody's program, with copies of its functions added, and a checker to judge it.
-//!
-//! Definitions are found by walking the syntax tree, not by the queries that are on trial.
+//! Writes a version of somebody's program, and has a compiler or type checker judge it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
 use sha2::{Digest, Sha256};
-use tree_sitter::{Node, Parser};
 
+use super::symbol_pairs::Addition;
 use super::{Checkout, setting};
-use crate::symbols::Grammar;
 
-const FUNCTIONS: [&str; 5] = [
-    "function_item",
-    "function_definition",
-    "function_declaration",
-    "method_declaration",
-    "method_definition",
-];
-const TYPES: [&str; 7] = [
-    "struct_item",
-    "enum_item",
-    "trait_item",
-    "class_definition",
-    "class_declaration",
-    "interface_declaration",
-    "type_spec",
-];
-
-/// Text by path. Edits keep every line at its number.
-pub type Sources = BTreeMap<String, String>;
-
-/// Byte offsets of a definition's parts.
-#[derive(Clone)]
-pub struct Site {
-    pub path: String,
-    pub name: Range<usize>,
-    pub whole: Range<usize>,
-    pub function: Option<Function>,
+/// A version of the program. Paths and line numbers are those of the original.
+#[derive(Clone, Default)]
+pub struct Program<'a> {
+    pub sources: BTreeMap<String, String>,
+    /// The new path of each file that has moved.
+    pub moves: BTreeMap<String, String>,
+    /// Added lines, each with the number of the second side's addition that an error in them breaks.
+    pub additions: Vec<(Addition<'a>, Option<usize>)>,
 }
 
-#[derive(Clone)]
-pub struct Function {
-    /// Without `self`.
-    pub parameters: Vec<Range<usize>>,
-    pub closing_parenthesis: usize,
-    pub first_statement: usize,
-}
-
-/// A function written again under another name, which adds a use of all that it uses.
-pub struct Copy {
-    pub path: String,
-    /// The line that it is inserted before, counted from 0.
-    pub at: usize,
-    pub text: String,
-}
-
-impl Copy {
-    pub fn of(site: &Site, source: &str) -> Self {
-        let start = source[..site.whole.start]
-            .rfind('\n')
-            .map_or(0, |newline| newline + 1);
-        let end = source[site.whole.end..]
-            .find('\n')
-            .map_or(source.len(), |newline| site.whole.end + newline);
-        let text = format!(
-            "{}_copy{}\n",
-            &source[start..site.name.end],
-            &source[site.name.end..end]
-        );
-        Self {
-            path: site.path.clone(),
-            at: line_of(source, end) + 1,
-            text,
-        }
-    }
-}
-
-pub fn line_of(source: &str, offset: usize) -> usize {
-    source[..offset].matches('\n').count()
-}
-
-pub fn sites(path: &str, source: &str) -> Vec<Site> {
-    let mut parser = Parser::new();
-    parser
-        .set_language(&Grammar::of(path).unwrap().syntax)
-        .unwrap();
-    let tree = parser.parse(source, None).unwrap();
-    let (mut pending, mut sites) = (vec![tree.root_node()], Vec::new());
-    while let Some(node) = pending.pop() {
-        let is_function = FUNCTIONS.contains(&node.kind());
-        if let Some(name) = node
-            .child_by_field_name("name")
-            .filter(|_| is_function || TYPES.contains(&node.kind()))
-        {
-            let whole = node
-                .parent()
-                .filter(|parent| parent.kind() == "decorated_definition")
-                .unwrap_or(node);
-            let function = is_function.then(|| function(node, source)).flatten();
-            sites.push(Site {
-                path: path.into(),
-                name: name.byte_range(),
-                whole: whole.byte_range(),
-                function,
-            });
-        }
-        // The checker does not compile Rust's test modules.
-        let is_tests =
-            node.kind() == "mod_item" && source[node.byte_range()].starts_with("mod test");
-        if !is_function && !is_tests {
-            pending.extend(node.named_children(&mut node.walk()));
-        }
-    }
-    sites
-}
-
-fn function(node: Node, source: &str) -> Option<Function> {
-    let list = node.child_by_field_name("parameters")?;
-    let is_receiver = |it: &Node| {
-        it.kind() == "self_parameter" || matches!(&source[it.byte_range()], "self" | "cls")
-    };
-    let parameters = list
-        .named_children(&mut list.walk())
-        .filter(|it| !is_receiver(it))
-        .collect::<Vec<_>>();
-    Some(Function {
-        parameters: parameters.iter().map(Node::byte_range).collect(),
-        closing_parenthesis: list.end_byte() - 1,
-        first_statement: node
-            .child_by_field_name("body")?
-            .named_child(0)?
-            .start_byte(),
-    })
+/// Where a line of a written file comes from.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Source { path: &'a str, line: usize },
+    Addition(Option<usize>),
 }
 
 /// Where a checker found errors.
 #[derive(Default)]
 pub struct Errors {
-    pub in_copies: BTreeSet<usize>,
-    /// Paths and lines of the sources without copies.
+    /// The numbers of the second side's additions.
+    pub in_additions: BTreeSet<usize>,
+    /// The first side's own added lines are wrong.
+    pub in_edit: bool,
+    /// Paths and lines of the sources.
     pub elsewhere: BTreeSet<(String, usize)>,
 }
 
-/// Writes `sources` with all `copies` and runs `PRESENCE_STUDY_CHECK`, which prints one line for
-/// each error that starts with its path and line. Its answers are kept in the folder
-/// `PRESENCE_STUDY_CACHE`, if that is set.
-pub fn check(clone: &Checkout, sources: &Sources, copies: &[Copy]) -> Errors {
-    let command = setting("PRESENCE_STUDY_CHECK");
-    let (mut origins, mut question) = (BTreeMap::new(), Sha256::new_with_prefix(&command));
-    for (path, source) in sources {
-        let mut lines: Vec<(&str, Result<usize, usize>)> = Vec::new();
-        for (number, line) in source.split_inclusive('\n').enumerate() {
-            lines.push((line, Ok(number)));
-            let here = copies
-                .iter()
-                .enumerate()
-                .filter(|(_, copy)| copy.at == number + 1 && copy.path == *path);
-            lines.extend(here.flat_map(|(index, copy)| {
-                copy.text
-                    .split_inclusive('\n')
-                    .map(move |it| (it, Err(index)))
-            }));
-        }
-        let text: String = lines.iter().map(|(line, _)| *line).collect();
-        question.update(&text);
-        if fs::read_to_string(clone.0.join(path)).unwrap() != text {
-            clone.write(path, text);
-        }
-        origins.insert(path.as_str(), lines);
+impl<'a> Program<'a> {
+    /// This program with the second side's additions.
+    pub fn with(&self, additions: &[Addition<'a>]) -> Self {
+        let mut merged = self.clone();
+        let numbered = additions.iter().cloned().zip((0..).map(Some));
+        merged.additions.extend(numbered);
+        merged
     }
 
-    let name: String = question
-        .finalize()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    let kept = std::env::var_os("PRESENCE_STUDY_CACHE").map(|folder| Path::new(&folder).join(name));
-    let reports = kept
-        .as_ref()
-        .and_then(|kept| fs::read_to_string(kept).ok())
-        .unwrap_or_else(|| {
-            let output = Command::new("sh")
-                .args(["-c", &command])
-                .current_dir(&clone.0)
-                .output()
-                .unwrap();
-            let reports = String::from_utf8_lossy(&output.stdout)
-                .replace(&format!("{}/", clone.0.display()), "");
-            kept.inspect(|kept| fs::write(kept, &reports).unwrap());
-            reports
-        });
-    let mut errors = Errors::default();
-    for report in reports.lines() {
-        let mut fields = report.split([':', '(', ',']);
-        let path = fields.next().unwrap_or_default();
-        let line = fields
-            .next()
-            .and_then(|line| line.parse::<usize>().ok()?.checked_sub(1));
-        match line.and_then(|line| origins.get(path)?.get(line)) {
-            Some((_, Ok(line))) => _ = errors.elsewhere.insert((path.to_owned(), *line)),
-            Some((_, Err(copy))) => _ = errors.in_copies.insert(*copy),
-            None => {}
+    fn lines(&self) -> BTreeMap<&str, Vec<(&str, Origin<'_>)>> {
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        // An addition goes in front of the line at its number, so it is sorted first.
+        for (addition, number) in &self.additions {
+            let lines = addition.text.split_inclusive('\n');
+            let file = files.entry(&addition.path).or_default();
+            file.extend(lines.map(|text| (addition.at, text, Origin::Addition(*number))));
         }
+        for (path, source) in &self.sources {
+            let lines = source.split_inclusive('\n').enumerate();
+            let file = files.entry(path).or_default();
+            file.extend(lines.map(|(line, text)| (line, text, Origin::Source { path, line })));
+        }
+        let in_order = files.into_iter().map(|(path, mut lines)| {
+            lines.sort_by_key(|(line, ..)| *line);
+            let lines = lines.into_iter().map(|(_, text, origin)| (text, origin));
+            (
+                self.moves.get(path).unwrap_or(path).as_str(),
+                lines.collect(),
+            )
+        });
+        in_order.collect()
     }
-    errors
+
+    /// The text of each file.
+    pub fn files(&self) -> BTreeMap<&str, String> {
+        let files = self.lines().into_iter();
+        files
+            .map(|(path, lines)| (path, lines.iter().map(|(text, _)| *text).collect()))
+            .collect()
+    }
+}
+
+/// A clone that holds one version of the program at a time.
+pub struct Workbench {
+    pub clone: Checkout,
+    written: BTreeMap<String, String>,
+}
+
+impl Workbench {
+    pub fn new(clone: Checkout, base: &Program) -> Self {
+        let written = base.sources.clone();
+        Self { clone, written }
+    }
+
+    /// Touches only the files that differ, so that a checker can be incremental.
+    pub fn write(&mut self, program: &Program) {
+        let files = program.files();
+        for path in self.written.keys() {
+            if !files.contains_key(path.as_str()) {
+                fs::remove_file(self.clone.0.join(path)).unwrap();
+            }
+        }
+        for (path, text) in &files {
+            if self.written.get(*path) != Some(text) {
+                self.clone.write(path, text);
+            }
+        }
+        self.written = files
+            .into_iter()
+            .map(|(path, text)| (path.into(), text))
+            .collect();
+    }
+
+    pub fn check(&mut self, program: &Program) -> Errors {
+        let lines = program.lines();
+        let mut errors = Errors::default();
+        for report in self.reports(program).lines() {
+            let mut fields = report.split([':', '(', ',']);
+            let path = fields.next().unwrap_or_default();
+            let line = fields
+                .next()
+                .and_then(|line| line.parse::<usize>().ok()?.checked_sub(1));
+            match line.and_then(|line| lines.get(path)?.get(line)) {
+                Some((_, Origin::Source { path, line })) => {
+                    errors.elsewhere.insert(((*path).into(), *line));
+                }
+                Some((_, Origin::Addition(Some(number)))) => {
+                    errors.in_additions.insert(*number);
+                }
+                Some((_, Origin::Addition(None))) => errors.in_edit = true,
+                None => {}
+            }
+        }
+        errors
+    }
+
+    /// Runs `PRESENCE_STUDY_CHECK`, which prints one line for each error that starts with its path
+    /// and line. Its answers are kept in the folder `PRESENCE_STUDY_CACHE`, if that is set.
+    fn reports(&mut self, program: &Program) -> String {
+        let command = setting("PRESENCE_STUDY_CHECK");
+        let mut question = Sha256::new_with_prefix(&command);
+        for (path, text) in program.files() {
+            question.update(path);
+            question.update(text);
+        }
+        let name = hex::encode(question.finalize());
+        let cache = std::env::var_os("PRESENCE_STUDY_CACHE");
+        let kept = cache.map(|folder| Path::new(&folder).join(name));
+        if let Some(reports) = kept.as_ref().and_then(|kept| fs::read_to_string(kept).ok()) {
+            return reports;
+        }
+        self.write(program);
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &command]).current_dir(&self.clone.0);
+        let output = shell.output().unwrap();
+        let root = format!("{}/", self.clone.0.display());
+        let reports = String::from_utf8_lossy(&output.stdout).replace(&root, "");
+        if let Some(kept) = kept {
+            fs::write(kept, &reports).unwrap();
+        }
+        reports
+    }
 }
