@@ -1,7 +1,7 @@
 ; The captures are explained in grammar.rs, and the properties in rules.rs.
 ((compilation_unit)
   (#set! declared-packages) (#set! exact-types) (#set! implicit-this) (#set! overloads) (#set! types-first)
-  (#set! keyword-arguments) (#set! no-path-modules)
+  (#set! directives) (#set! keyword-arguments) (#set! no-path-modules)
   (#set! declaring-words "class struct interface enum record")
   (#set! extending-words "this")
   (#set! vague-types "dynamic"))
@@ -78,6 +78,10 @@
 (invocation_expression function: [(identifier) @callee (member_access_expression name: (_) @callee)]
   arguments: (_ (argument name: (_) @keyword)))
 (object_creation_expression type: (_) @callee arguments: (_ (argument name: (_) @keyword)))
+(method_declaration returns: (_) @constructed @callee body: [
+  (arrow_expression_clause (implicit_object_creation_expression (argument_list) @arguments))
+  (block (return_statement (implicit_object_creation_expression (argument_list) @arguments)))])
+(property_declaration type: (_) @constructed @callee value: (implicit_object_creation_expression (argument_list) @arguments))
 (class_declaration (base_list . (_) @constructed) body: (_) @within)
 (class_declaration (base_list . (_) @callee)
   body: (_ (constructor_declaration (constructor_initializer "base" @super (argument_list) @arguments))))
@@ -156,6 +160,10 @@
  (field_declaration (modifier "required") (variable_declaration (variable_declarator name: (_) @demands.field @owned)))]
 (object_creation_expression type: (_) @of) @lists.field
 (variable_declaration type: (_) @of (variable_declarator (implicit_object_creation_expression) @lists.field))
+(method_declaration returns: (_) @of body: [
+  (arrow_expression_clause (implicit_object_creation_expression) @lists.field)
+  (block (return_statement (implicit_object_creation_expression) @lists.field))])
+(property_declaration type: (_) @of value: (implicit_object_creation_expression) @lists.field)
 (_ (initializer_expression (assignment_expression left: (identifier) @item))) @list
 
 (interface_declaration name: (_) @owner body: (_ [

@@ -32,6 +32,8 @@ pub struct Declarations {
     pub opened: BTreeSet<Name>,
     /// The types of which other files may declare more.
     partial: BTreeSet<Name>,
+    /// The types that are declared inside another.
+    nested: BTreeSet<Name>,
     /// Each extension method, with the type on which it is called.
     extensions: BTreeSet<(Definition, Name)>,
     all: BTreeMap<Definition, Declaration>,
@@ -67,6 +69,9 @@ impl Declarations {
         for (name, parts) in captures.with("type") {
             let bases = bases_in(parts);
             found.add(top_level(name), Declaration::Type { bases });
+            if scopes.owner(name).is_some() {
+                found.nested.insert(word(name));
+            }
         }
         for (name, parts) in captures.with("extended") {
             let bases = bases_in(parts);
@@ -147,6 +152,11 @@ impl Declarations {
     pub fn is_in(&self, packages: &BTreeSet<Name>) -> bool {
         let package = self.package.as_ref();
         package.is_none_or(|package| packages.contains(package))
+    }
+
+    /// Whether another file that opens `packages` can use the type `name` without a qualifier.
+    pub fn offers(&self, name: &str, packages: &BTreeSet<Name>) -> bool {
+        self.is_in(packages) && !self.nested.contains(&Name::from(name))
     }
 
     /// The types on which `method` is called, if it is an extension method.

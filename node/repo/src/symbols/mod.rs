@@ -21,6 +21,7 @@ mod captures;
 mod catalog;
 pub mod confirm;
 mod declarations;
+mod directives;
 mod expressions;
 mod facts;
 mod grammar;

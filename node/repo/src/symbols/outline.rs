@@ -12,6 +12,7 @@ use super::access_path::{AccessPath, AccessPaths, Step};
 use super::budget::Budget;
 use super::captures::{Captures, Mention};
 use super::declarations::Declarations;
+use super::directives;
 use super::expressions::children;
 use super::grammar::Grammar;
 use super::items::Items;
@@ -74,10 +75,16 @@ impl Outline {
         let budget = Budget::new(MAX_PARSE_TIME + PARSE_TIME_PER_BYTE * source.len() as u32);
         let mut parser = Parser::new();
         parser.set_language(&grammar.syntax).ok()?;
-        let mut is_late = |_: &_| budget.is_spent();
-        let options = ParseOptions::new().progress_callback(&mut is_late);
-        let mut read = |offset: usize, _| source.get(offset..).unwrap_or_default();
-        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        let mut parse = |text: &[u8]| {
+            let mut is_late = |_: &_| budget.is_spent();
+            let options = ParseOptions::new().progress_callback(&mut is_late);
+            let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
+            parser.parse_with_options(&mut read, None, Some(options))
+        };
+        let mut tree = parse(source)?;
+        if grammar.rules.directives && tree.root_node().has_error() {
+            tree = parse(&directives::first_branches(source))?;
+        }
         let mut captures = Captures::collect(grammar, tree.root_node(), source, &budget)?;
 
         let mut outline = Self::default();

@@ -38,7 +38,7 @@ pub fn means_type(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
     let (_, home) = found.iter().find(|(file, _)| *file.path == *definer.path)?;
 
     let opened = opened_by(&user.symbols);
-    let is_visible = |all: &Declarations| all.is_in(&opened);
+    let is_visible = |all: &Declarations| all.offers(name, &opened);
     let distance = nearness(&definer.path, &user.path);
     let mut namesakes = found
         .iter()
@@ -52,7 +52,7 @@ pub fn means_type(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
     };
     let mut routes = user.symbols.routes_to(&definition.name);
     Some(routes.any(|route| match route {
-        Route::Local => user.path == definer.path || home.is_partial(name) && is_visible(home),
+        Route::Local => user.path == definer.path || home.is_partial(name) && home.is_in(&opened),
         Route::Bare => is_meant_alone,
         Route::Through(outer) => {
             home.package.as_ref() == Some(outer) || home.get(None, outer).is_some()

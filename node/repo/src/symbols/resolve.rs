@@ -254,8 +254,11 @@ impl<'a> Resolver<'a> {
         }
         if module.is_none() && self.rules.declared_packages && found.len() > 1 {
             let opened = self.opened_by(from);
-            if found.iter().any(|(_, all, _)| all.is_in(&opened)) {
-                found.retain(|(_, all, _)| all.is_in(&opened));
+            let is_visible = |(file, all, _): &(&File, &Declarations, _)| {
+                file.path == from || all.offers(name, &opened)
+            };
+            if found.iter().any(is_visible) {
+                found.retain(is_visible);
             }
         }
         let Some(nearest) = found

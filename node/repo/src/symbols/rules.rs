@@ -22,6 +22,8 @@ pub struct Rules {
     pub types_first: bool,
     /// A method may take fewer parameters than the one that it implements.
     pub loose_implementations: bool,
+    /// Lines such as `#if` choose what is compiled.
+    pub directives: bool,
     /// A module is a folder, and not a file.
     pub folder_modules: bool,
     /// An import does not say where a file is.
@@ -58,6 +60,7 @@ impl Rules {
             overloads: is_set("overloads"),
             types_first: is_set("types-first"),
             loose_implementations: is_set("loose-implementations"),
+            directives: is_set("directives"),
             folder_modules: is_set("folder-modules"),
             no_path_modules: is_set("no-path-modules"),
             index_files: words("index-files"),

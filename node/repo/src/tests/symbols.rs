@@ -135,6 +135,18 @@ fn typescript() {
             ),
             ("return 0", "return 1", call, None),
             (
+                "number[]",
+                "string",
+                "export { total } from './shop';",
+                None,
+            ),
+            (
+                "number[]",
+                "string",
+                "import { total as sum } from './shop';\nsum([]);",
+                Some("total"),
+            ),
+            (
                 "function total",
                 "function sum",
                 "const { total } = require('./shop');",

@@ -73,10 +73,17 @@ fn a_required_property() {
 #[test]
 fn a_required_method() {
     let class = Add(NEW, "class New : IStore { public void Load() {} }");
+    let conditional = Add(
+        NEW,
+        "class New : IStore\n#if NET\n, IDisposable\n#else\n, IOld\n#endif\n{ public void Load() {} }",
+    );
     check(
         &BASE,
         &[Swap("Shop/IStore.cs", "Load();", "Load(); void Save();")],
-        &[(class, "RequiredMethod Save")],
+        &[
+            (class, "RequiredMethod Save"),
+            (conditional, "RequiredMethod Save"),
+        ],
     );
     check(
         &BASE,

@@ -107,6 +107,9 @@ impl Mutation {
             Self::RequiredMethod | Self::DefaultMethod => {
                 addition.form == Form::Implementation && addition.site.implements(edit.subject)
             }
+            Self::Hide => addition.site.path != site.path && addition.mentions(edit.subject),
+            // A copy of a class has its own copy of each member.
+            _ if addition.form == Form::Implementation && addition.site.contains(site) => false,
             _ => addition.mentions(edit.subject),
         };
         if !additions.iter().any(notices) {
