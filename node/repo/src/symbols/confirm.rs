@@ -120,12 +120,18 @@ pub fn fingerprint(suspect: &Suspect) -> u64 {
         notes,
         types,
         routes,
+        suspect
+            .heir
+            .map(|heir| (heir.base, heir.implementers(&definition.name))),
         suspect.is_likely_by_name,
     ))
 }
 
 /// Whether the use refers to the broken definition, or `None` if the catalog cannot tell.
 pub fn judge(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
+    if let Some(heir) = &suspect.heir {
+        return Some(heir.owes(suspect, catalog));
+    }
     if let Some(owner) = &suspect.definition.owner {
         return uses_member(suspect, owner, catalog);
     }

@@ -17,6 +17,7 @@
  (enum_declaration name: (_) @self body: (_) @within)]
 (delegate_declaration type: (_) @shape name: (_) @name @type parameters: (_) @parameters) @definition
 [(class_declaration name: (_) @name @class) (record_declaration name: (_) @name @class)]
+(_ (modifier "abstract") name: (_) @name @abstract body: (declaration_list))
 [(class_declaration name: (_) @name (parameter_list) @primary) (struct_declaration name: (_) @name (parameter_list) @primary)
  (record_declaration name: (_) @name (parameter_list) @primary)]
 [(class_declaration (modifier "partial") name: (_) @name @partial) (struct_declaration (modifier "partial") name: (_) @name @partial)

@@ -32,6 +32,8 @@ pub struct Declarations {
     pub opened: BTreeSet<Name>,
     /// The types of which other files may declare more.
     partial: BTreeSet<Name>,
+    /// The classes that are not abstract.
+    concrete: BTreeSet<Name>,
     /// The types that are declared inside another.
     nested: BTreeSet<Name>,
     /// Each extension method, with the type on which it is called.
@@ -97,6 +99,9 @@ impl Declarations {
             if parts.get("partial").is_some() {
                 found.partial.insert(name.clone());
             }
+            if parts.get("class").is_some() && parts.get("abstract").is_none() {
+                found.concrete.insert(name.clone());
+            }
             if let Some(extended) = parts.get("extends").map(word) {
                 let member = Definition {
                     name: name.clone(),
@@ -142,6 +147,10 @@ impl Declarations {
             name: name.into(),
             owner: owner.map(Name::from),
         })
+    }
+
+    pub fn is_concrete(&self, class: &Name) -> bool {
+        self.concrete.contains(class)
     }
 
     pub fn is_partial(&self, name: &str) -> bool {

@@ -14,7 +14,7 @@
 //! | `@manner` | A word that changes how it is called, such as `async` |
 //! | `@unshaped` | A token that users do not depend on |
 //! | `@class`, `@primary` | A type that has a constructor even if it declares none, and the parameters in its head |
-//! | `@partial` | A type of which other files may declare more |
+//! | `@partial`, `@abstract` | A type of which other files may declare more, and a class that may lack methods |
 //! | `@function` | What is defined in here is private to it |
 //! | `@variable` | A name that is bound in a function |
 //! | `@import`, `@from` | A name that is brought into the file, and its module |

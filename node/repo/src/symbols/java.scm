@@ -15,6 +15,7 @@
  (record_declaration name: (_) @name @type @self body: (_) @within)
  (annotation_type_declaration name: (_) @name @type @self body: (_) @within)] @definition
 (class_declaration name: (_) @name @class)
+(class_declaration (modifiers "abstract") name: (_) @name @abstract)
 (record_declaration name: (_) @name parameters: (_) @primary)
 (record_declaration name: (_) @owner parameters: (_ (formal_parameter type: (_) @shape @typed name: (_) @name)))
 (constructor_declaration name: (_) @name @owner parameters: (_) @parameters) @definition

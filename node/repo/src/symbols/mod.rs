@@ -25,6 +25,7 @@ mod directives;
 mod expressions;
 mod facts;
 mod grammar;
+mod heirs;
 mod implicit;
 mod items;
 mod modules;

@@ -17,6 +17,7 @@ use presence_proto::text::Name;
 use presence_proto::unmerged::Break;
 
 use super::grammar::Grammar;
+use super::heirs::Heir;
 use super::modules::{self, Fit, fit, folder, is_inside, last_segment, project_of};
 use super::resolve::is_module_of;
 use super::suspects::{Suspect, names_module, suspect, suspects};
@@ -162,7 +163,11 @@ impl<'a> Files<'a> {
                 part, of, names, ..
             } => {
                 let lists = added.filter_map(|list| self.whole_list(fact, list));
-                self.unmet(*part, of, names, &lists.collect::<Vec<_>>())
+                let mut pairs = self.unmet(*part, of, names, &lists.collect::<Vec<_>>());
+                if pairs.is_empty() && *part == Part::Method && self.has_declared_packages() {
+                    pairs.extend(names.iter().flat_map(|name| self.heirs(of, name)));
+                }
+                pairs
             }
             Fact::Takes { definition, .. }
                 if added.any(|other| self.is_taken_twice(fact, other)) =>
@@ -183,6 +188,49 @@ impl<'a> Files<'a> {
             ..broken_use(suspect)
         };
         suspect.map(pair).into_iter().collect()
+    }
+
+    /// A pair for each new class that lacks `method`, and may inherit from `of` by way of another type.
+    fn heirs(self, of: &Name, method: &Name) -> Vec<Pair<'a>> {
+        let mut facts = self.definer.symbols.facts().iter();
+        let required = facts.find_map(|fact| match fact {
+            Fact::Takes { definition, .. }
+                if definition.name == *method && definition.owner.as_ref() == Some(of) =>
+            {
+                Some(definition)
+            }
+            _ => None,
+        });
+        let Some(definition) = required else {
+            return Vec::new();
+        };
+        let mut pairs = Vec::new();
+        for fact in self.user.symbols.facts() {
+            if let Fact::Lists {
+                part: Part::Method,
+                of: Some(base),
+                names,
+                ..
+            } = fact
+                && base != of
+                && !names.contains(&digest(method))
+            {
+                let defining = self.defining;
+                let suspect = Suspect {
+                    definer: self.definer,
+                    user: self.user,
+                    definition,
+                    is_likely_by_name: false,
+                    has_common_name: false,
+                    heir: Some(Heir { base, defining }),
+                };
+                pairs.push(Pair {
+                    suspect: Some(suspect),
+                    ..self.pair(ClashKind::RequiredMethod, method, Some(of))
+                });
+            }
+        }
+        pairs
     }
 
     fn has_declared_packages(self) -> bool {

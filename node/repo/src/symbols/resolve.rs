@@ -153,7 +153,7 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn bases(&mut self, of: &Type<'a>) -> Vec<Resolved<'a>> {
+    pub fn bases(&mut self, of: &Type<'a>) -> Vec<Resolved<'a>> {
         let mut ends = Vec::new();
         for (file, all, declaration) in self.search(None, &of.name, of.home) {
             match declaration {

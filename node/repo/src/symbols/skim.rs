@@ -7,11 +7,11 @@
 
 use std::collections::HashSet;
 
-use presence_proto::footprint::{ChangedFile, Fact, Footprint, Language, Reach};
+use presence_proto::footprint::{ChangedFile, Fact, Footprint, Language, Part, Reach};
 
 use super::signature::hash;
 use super::statements::Statements;
-use super::{Analysis, words};
+use super::{Analysis, Grammar, packages, words};
 
 /// The words of the change to one file, as sorted hashes.
 #[derive(Debug, Default)]
@@ -149,12 +149,29 @@ impl<'a> OurNames<'a> {
         for used in symbols.used() {
             self.relied_on.extend(hashes(used.name.as_bytes()));
         }
+        // A type can leave a package by a change that names only the package.
+        let opened = packages::opened_by(symbols);
+        self.relied_on
+            .extend(opened.iter().flat_map(|name| hashes(name.as_bytes())));
+        let has_heirs = Grammar::of(path).is_some_and(|grammar| grammar.rules.declared_packages);
         for fact in symbols.facts() {
+            // A class need not name the type from which it inherits a required method.
+            match fact {
+                Fact::Demands {
+                    part: Part::Method, ..
+                } if has_heirs => self.changed.extend(hashes(b"class new")),
+                Fact::Lists {
+                    part: Part::Method, ..
+                } if has_heirs => self.relied_on.extend(hashes(b"interface abstract")),
+                _ => {}
+            }
             match fact {
                 Fact::Takes {
                     reach: Reach::File, ..
                 } => {}
-                Fact::Hides { definition, .. } | Fact::Takes { definition, .. } => {
+                Fact::Hides { definition, .. }
+                | Fact::Moves(definition)
+                | Fact::Takes { definition, .. } => {
                     self.changed.extend(hashes(definition.name.as_bytes()));
                 }
                 Fact::Demands { of, .. } => self.changed.extend(hashes(of.as_bytes())),

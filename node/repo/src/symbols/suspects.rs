@@ -4,6 +4,7 @@
 use presence_proto::footprint::{Broken, ChangedFile, Definition, Footprint, Language, Route};
 
 use super::grammar::Grammar;
+use super::heirs::Heir;
 use super::modules::folder;
 
 /// Names that most programs and standard libraries define many times, in lower case without
@@ -28,6 +29,8 @@ pub struct Suspect<'a> {
     pub is_likely_by_name: bool,
     /// Libraries define the name too, as they do `get`.
     pub has_common_name: bool,
+    /// The definition is a newly required method, and the new code is a class that may owe it.
+    pub heir: Option<Heir<'a>>,
 }
 
 /// Pairs each definition that `defining` breaks with each file of `using` that may start to use it.
@@ -99,6 +102,7 @@ pub fn suspect<'a>(
         definition,
         is_likely_by_name,
         has_common_name: is_common(&definition.name),
+        heir: None,
     })
 }
 

@@ -274,3 +274,46 @@ fn csharp_finds_a_type_by_its_namespace() {
         &cases,
     );
 }
+
+#[test]
+fn a_required_method_is_owed_through_an_abstract_class() {
+    let files = [
+        (
+            "shop/Store.java",
+            "package shop; public interface Store { void load(); }",
+        ),
+        (
+            "shop/Base.java",
+            "package shop; public abstract class Base implements Store {}",
+        ),
+        (
+            "shop/Disk.java",
+            "package shop; public class Disk extends Base { public void load() {} }",
+        ),
+        (
+            "shop/Shape.java",
+            "package shop; public abstract class Shape {}",
+        ),
+    ];
+    let cases = [
+        (
+            "package shop; class New extends Base { public void load() {} }",
+            true,
+        ),
+        (
+            "package shop; class New extends Base { public void load() {} public void save() {} }",
+            false,
+        ),
+        ("package shop; class New extends Disk {}", false),
+        (
+            "package shop; class New extends Shape { public void load() {} }",
+            false,
+        ),
+    ];
+    check(
+        &files,
+        ["load();", "load(); void save();"],
+        "shop/New.java",
+        &cases,
+    );
+}

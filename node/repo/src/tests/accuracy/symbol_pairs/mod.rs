@@ -69,6 +69,7 @@ fn judged_by_a_checker() {
     for (mutation, kind, count) in PLAN {
         for (edit, verdicts) in study.edits(mutation, count) {
             let definer = study.footprint(&edit.program);
+            let kind = if edit.is_wildcard { "wildcard" } else { kind };
             let (edits, score) = scores.entry(kind).or_default();
             *edits += 1;
             for (index, is_broken) in verdicts {

@@ -54,6 +54,8 @@ pub struct Edit<'a> {
     pub subject: &'a str,
     /// The new name, if the author goes on to change the lines on which the checker misses the old.
     pub new_name: Option<String>,
+    /// It removes an import that does not list its names, which is counted apart.
+    pub is_wildcard: bool,
 }
 
 impl Mutation {
@@ -69,6 +71,7 @@ impl Mutation {
             program: base.clone(),
             subject: site.name(),
             new_name: None,
+            is_wildcard: false,
         };
         let is_callable = site.parameters.is_some() && site.role != Role::Type;
         let is_type = site.role == Role::Type;
@@ -243,6 +246,8 @@ impl<'a> Edit<'a> {
             copies.iter().any(|copy| is_whole || copy.mentions(word))
         };
         self.subject = words(site.text()).last().filter(is_named)?;
+        self.is_wildcard = site.language == Language::CSharp
+            || site.text().contains('*') && site.language != Language::TypeScript;
         self.replace(site, site.whole.clone(), "");
         Some(())
     }
