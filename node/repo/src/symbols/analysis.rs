@@ -258,14 +258,18 @@ fn notes_on_uses(used: &[Reference], old: &Outline, new: &Outline) -> BTreeSet<N
 }
 
 /// Returns the symbols of each file once all files are considered. A definition does not count as
-/// broken if it only moved to another file, or if its signature only follows a renamed type.
+/// broken if it only moved to another file, or if its signature only follows a renamed type or
+/// module.
 pub fn settle<'a>(
     files: impl Iterator<Item = &'a Analysis> + Clone,
 ) -> impl Iterator<Item = Symbols> {
     let added: HashSet<_> = files.clone().flat_map(|file| &file.added).collect();
     let removed = files.clone().flat_map(|file| file.removed.keys());
+    let modules = files.clone().filter_map(|file| file.facts.gone_module());
     let old_names: HashSet<_> = removed
-        .map(|definition| hash(definition.name.as_bytes()))
+        .map(|definition| definition.name.as_str())
+        .chain(modules)
+        .map(|name| hash(name.as_bytes()))
         .collect();
     let side = SideFacts::of(files.clone().map(|file| &file.facts));
     files.map(move |file| {

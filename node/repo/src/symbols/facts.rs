@@ -108,6 +108,12 @@ impl FileFacts {
         }
         file
     }
+
+    /// The last name of the module that the file was, if the file is gone.
+    pub fn gone_module(&self) -> Option<&str> {
+        let module = self.module.as_ref().filter(|module| module.is_gone)?;
+        Some(last_segment(&module.path))
+    }
 }
 
 /// The part of a fact that stays the same when its code moves to another file.

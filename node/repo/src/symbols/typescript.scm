@@ -46,6 +46,7 @@
 (import_clause [(identifier) @import (namespace_import (identifier) @import)])
 (export_statement (export_clause (export_specifier name: (_) @import)) source: (_) @from)
 (export_specifier (identifier) @reexport .)
+(export_statement "default" @reexport)
 (import_specifier name: (_) @aliased alias: (_))
 (variable_declarator
   name: [(identifier) @import (object_pattern (shorthand_property_identifier_pattern) @import)]

@@ -392,3 +392,18 @@ fn a_name_taken_twice() {
         ],
     );
 }
+
+#[test]
+fn a_signature_may_follow_a_renamed_module() {
+    check(
+        &[
+            ("src/lib.rs", "pub fn open_cart() -> shop::Cart {}"),
+            ("src/shop.rs", "pub struct Cart;"),
+        ],
+        &[
+            Move("src/shop.rs", "src/store.rs"),
+            Swap("src/lib.rs", "shop::", "store::"),
+        ],
+        &[(Add("src/new.rs", "fn f() { crate::open_cart(); }"), "")],
+    );
+}

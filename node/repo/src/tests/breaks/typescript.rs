@@ -380,3 +380,15 @@ fn a_name_taken_twice() {
         )],
     );
 }
+
+#[test]
+fn a_moved_module_with_only_a_default_export() {
+    check(
+        &[(SHOP, "export default class Shop {}")],
+        &[Move(SHOP, "src/core/shop.ts")],
+        &[(
+            Add(NEW, "import Store from './lib/shop';"),
+            "ModuleRemoval shop",
+        )],
+    );
+}

@@ -12,6 +12,7 @@ use std::fs;
 use std::io::Write;
 use std::sync::Arc;
 
+use presence_proto::footprint::Language;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
@@ -201,6 +202,15 @@ impl<'a> Study<'a> {
             });
             let broken = errors.in_additions.into_iter().chain(broken_imports);
             verdicts.extend(broken.map(|index| (index, true)));
+            // A type checker goes on without the types that the edit has left broken, and may then
+            // find fault with any code. Only code that has one of their names counts.
+            let is_lenient = matches!(site.language, Language::TypeScript | Language::Python);
+            if is_lenient && matches!(mutation, Mutation::Hide | Mutation::RemoveImport) {
+                verdicts.retain(|index, is_broken| {
+                    let addition = &self.additions[*index];
+                    !*is_broken || words(site.name()).any(|name| addition.mentions(name))
+                });
+            }
             return Some(verdicts);
         }
         None
