@@ -54,3 +54,26 @@ fn the_page_follows_the_plan_and_keeps_its_text_as_text() {
     page.shows("main img", &[]);
     assert!(page.complaints.is_empty(), "{:?}", page.complaints);
 }
+
+#[test]
+fn the_page_shows_every_open_task_of_a_long_plan_and_the_one_just_finished() {
+    if !Browser::is_available() {
+        return;
+    }
+    let world = World::default();
+    let [desk] = world.team(["desk"], &[]);
+    let ids = Vec::from_iter((0..30).map(|number| add(&desk, &[&format!("task {number}")])));
+    for id in ids[..12].iter().rev() {
+        desk.ok(&["plan", "done", id]);
+    }
+    let web = Web::start(&desk);
+    let mut page = Browser::open(&world, &web.address());
+    page.resize(1280, 720);
+    page.shows(
+        ".steps:last-of-type .step:nth-of-type(-n+3) p",
+        &["task 0", "task 1", "task 2"],
+    );
+    let in_view = "[...document.querySelectorAll('.steps:first-of-type .step')] \
+        .filter((it) => it.checkVisibility() && it.getBoundingClientRect().bottom <= innerHeight).length";
+    assert_eq!(page.evaluate(in_view), 18);
+}

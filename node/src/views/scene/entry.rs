@@ -66,7 +66,7 @@ impl Entry {
         } else {
             urgency
         };
-        let files: Vec<_> = entry.files.iter().map(ToString::to_string).collect();
+        let files: Vec<_> = entry.subjects().into_iter().map(clean).collect();
         let earlier = list
             .journal
             .iter()

@@ -1,5 +1,7 @@
 //! The words for the plan's tasks.
 
+use std::cmp::Reverse;
+
 use presence_proto::text::Text;
 use serde::Serialize;
 
@@ -47,7 +49,7 @@ impl Panel {
             .iter()
             .partition(|task| task.standing == TaskStanding::Done);
         shown.sort_by_key(|task| task.standing);
-        done.reverse();
+        done.sort_by_key(|task| Reverse(&task.done_at));
         done.truncate(MAX_DONE_SHOWN);
         shown.truncate(MAX_SHOWN - done.len());
         shown.extend(done);
