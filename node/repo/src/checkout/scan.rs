@@ -25,6 +25,7 @@ use crate::checkout::has_secret_name;
 use crate::compare::work::{Edits, File, Work};
 use crate::git::odb;
 use crate::git::odb::{Entry, wire_id};
+use crate::numbers;
 use crate::paths::with_folders;
 use crate::symbols;
 
@@ -454,11 +455,15 @@ impl Scanner {
         let has_deletion = sources.iter().any(|(_, source)| source.is_deletion());
         let mut known = std::mem::take(&mut self.described);
         let mut parsed = 0;
+        let mut data_files = 0;
         for &(ref path, source) in sources {
             let path = path.as_bstr();
             let is_filtered = filtered.contains(path);
             if !is_filtered && symbols::can_parse(&path.to_str_lossy()) {
                 parsed += 1;
+            }
+            if numbers::is_data(&path.to_str_lossy()) {
+                data_files += 1;
             }
             let may_parse = parsed <= self.max_parsed_files;
             let current = known
@@ -486,10 +491,8 @@ impl Scanner {
                 let after = source.read(repo, working_tree, path, max_bytes);
                 self.names.update(path, &before, &after, may_parse);
                 let file = source.file(path, &before, &after, describe::edits(&before, &after));
-                (
-                    file,
-                    Taking::read(repo, &path.to_str_lossy(), &before, &after),
-                )
+                let reads_keys = data_files <= self.max_parsed_files;
+                (file, Taking::read(repo, path, &before, &after, reads_keys))
             };
             let described = Described {
                 source,

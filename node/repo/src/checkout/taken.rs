@@ -23,7 +23,14 @@ pub struct Taking {
 
 impl Taking {
     /// Neither a generated file nor one with a secret's name is parsed.
-    pub fn read(repo: &Repository, path: &str, before: &Version, after: &Version) -> Self {
+    pub fn read(
+        repo: &Repository,
+        path: &BStr,
+        before: &Version,
+        after: &Version,
+        reads_keys: bool,
+    ) -> Self {
+        let path = &*path.to_str_lossy();
         let is_generated = || {
             let marked = Attributes::read(repo).and_then(|mut rules| rules.of(repo, path).kind);
             marked.unwrap_or(Kind::by_name(path)) == Kind::Generated
@@ -31,6 +38,7 @@ impl Taking {
         let mut taken = Vec::new();
         if let (Some(old), Some(new)) = (before.text(), after.text())
             && numbers::needs_parsing(path, old, new)
+            && (reads_keys || !numbers::is_data(path))
             && !has_secret_name(path)
             && !is_generated()
         {

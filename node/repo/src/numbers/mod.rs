@@ -24,15 +24,20 @@ const MAX_FILE_BYTES: usize = 512 * 1024;
 /// A change that adds more keys to one file is a tool's work.
 const MAX_TAKEN: usize = 256;
 
+/// Whether keys can be read from the file.
+pub fn is_data(path: &str) -> bool {
+    keys::format_of(path).is_some()
+}
+
 pub fn can_parse(path: &str) -> bool {
-    keys::format_of(path).is_some() || may_be_migration(path)
+    is_data(path) || may_be_migration(path)
 }
 
 /// Whether the change can take anything, and is small enough to be read. `before` is empty for a new
 /// file.
 pub fn needs_parsing(path: &str, before: &[u8], after: &[u8]) -> bool {
     // Git itself stops at two new data files of one name.
-    let is_edited_data = keys::format_of(path).is_some() && !before.is_empty();
+    let is_edited_data = is_data(path) && !before.is_empty();
     (is_edited_data || may_be_migration(path))
         && !after.is_empty()
         && before.len().max(after.len()) <= MAX_FILE_BYTES
