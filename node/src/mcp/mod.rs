@@ -23,7 +23,8 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
 use self::answer::{
-    answer, shorten, summarise_diff, summarise_list, waiting_note, without_defaults,
+    answer, shorten, summarise_branches, summarise_diff, summarise_list, waiting_note,
+    without_defaults,
 };
 use self::arguments::*;
 use crate::agents::surrogates;
@@ -169,6 +170,12 @@ impl Server {
             Ok(shorten(found, "overlaps", MAX_OVERLAPS))
         })
         .await
+    }
+
+    /// All unmerged work, pushed or not: what conflicts with what, and an order in which it can land. Advice only.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn branches(&self, Parameters(place): Parameters<Place>) -> CallToolResult {
+        answer(move || Ok(summarise_branches(place.ask(request::Branches::default())?))).await
     }
 
     /// Read the other side's change in an overlap, as a patch. It changes nothing.

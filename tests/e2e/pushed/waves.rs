@@ -163,6 +163,7 @@ fn agents_and_watch_show_the_waves_too() {
     let (desk, colleague) = two_people();
     push_edit(&colleague, "main", "one", 5);
     push_edit(&colleague, "main", "two", 5);
+    desk.ok(&["fetch"]);
     let answer = mcp::Client::start(&desk).call("branches", json!({}));
     let found: Value = serde_json::from_str(&answer.unwrap()).unwrap();
     assert_eq!(found["branches"][1]["wave"], 2, "{found}");

@@ -62,7 +62,7 @@ fn hover_says_who_and_what_to_do_and_the_actions_ask_and_mute() {
             "@laptop",
             &task,
             "uncommitted, from",
-            "presence post question",
+            "goes first",
         ],
     );
     assert_eq!(editor.ask_at("textDocument/hover", 6), Value::Null);

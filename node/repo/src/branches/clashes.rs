@@ -2,10 +2,12 @@
 //! use. Only the files whose words can meet our names are parsed.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::thread;
 
 use anyhow::Result;
-use gix::ObjectId;
+use gix::{ObjectId, Repository};
 use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols, Tips};
 use presence_proto::text::RepoPath;
 
@@ -71,14 +73,85 @@ impl<'a> Source<'a> {
         self.change.words.as_ref().is_some_and(are_wanted)
     }
 
-    fn request_analysis(&self, objects: &Objects) {
+    fn request_analysis(&self, repo: &Repository) {
         let analysis = &self.change.analysis;
         if analysis.is_due() && !Backlog::is_full() {
-            let old = Version::stored(objects.repo, self.delta.before);
-            let new = Version::stored(objects.repo, self.delta.after);
+            let old = Version::stored(repo, self.delta.before);
+            let new = Version::stored(repo, self.delta.after);
             symbols::request_analysis(analysis, self.path.into(), old.text(), new.text());
         }
     }
+}
+
+/// The parses that [`BranchSymbols::between`] will need for many changes. They are made in order of
+/// path, since a version that several changes share is then parsed only once.
+#[derive(Default)]
+pub struct Parses(Vec<(String, Delta, Arc<SourceChange>)>);
+
+impl Parses {
+    pub fn add(
+        &mut self,
+        objects: &mut Objects,
+        start: ObjectId,
+        tip: ObjectId,
+        names: Option<&OurNames>,
+    ) {
+        let deltas = deltas_for(objects, start, tip, names).unwrap_or_default();
+        let limit = self.0.len() + MAX_PARSED_FILES;
+        for (path, delta) in deltas.iter().filter(|(path, _)| symbols::can_parse(path)) {
+            if self.0.len() < limit
+                && let Ok(source) = Source::read(objects, path, *delta)
+                && source.change.analysis.is_due()
+                && source.has_words(|words| matters(path, words, names))
+            {
+                self.0.push((path.clone(), *delta, source.change));
+            }
+        }
+    }
+
+    /// Someone waits for these, so two threads share them. `repository` has the files.
+    pub fn run(mut self, repository: &Path) {
+        self.0.sort_by_cached_key(|(path, delta, _)| {
+            (path.clone(), delta.before.map(|entry| entry.id))
+        });
+        let files = Mutex::new(self.0.chunk_by(|a, b| a.0 == b.0));
+        let next = || files.lock().ok()?.next();
+        let work = || {
+            // Whatever is not parsed here is parsed when it is needed.
+            let Ok(repo) = objects::open(repository) else {
+                return;
+            };
+            for (path, delta, change) in std::iter::from_fn(next).flatten() {
+                let source = Source {
+                    path,
+                    delta: *delta,
+                    change: change.clone(),
+                };
+                source.request_analysis(&repo);
+            }
+        };
+        thread::scope(|scope| {
+            scope.spawn(work);
+            work();
+        });
+    }
+}
+
+/// Nothing can clash with work that has no names, so its rival's changes are not even listed.
+fn deltas_for(
+    objects: &mut Objects,
+    start: ObjectId,
+    tip: ObjectId,
+    names: Option<&OurNames>,
+) -> Result<Deltas> {
+    if names.is_some_and(OurNames::is_empty) {
+        return Ok(Deltas::default());
+    }
+    objects.deltas(start, tip)
+}
+
+fn matters(path: &str, words: &ChangedWords, names: Option<&OurNames>) -> bool {
+    names.is_none_or(|names| names.may_clash_with(path, words))
 }
 
 impl BranchSymbols {
@@ -99,15 +172,9 @@ impl BranchSymbols {
         tip: ObjectId,
         names: Option<&OurNames>,
     ) -> Result<Self> {
-        let mut deltas = Deltas::default();
-        if names.is_none_or(|names| !names.is_empty()) {
-            deltas = objects.deltas(start, tip)?;
-        }
+        let deltas = deltas_for(objects, start, tip, names)?;
         let deltas = deltas.iter().map(|(path, delta)| (path.as_str(), *delta));
-        let is_wanted = |path: &str, words: &ChangedWords| {
-            names.is_none_or(|names| names.may_clash_with(path, words))
-        };
-        let found = Self::of_deltas(objects, deltas, is_wanted);
+        let found = Self::of_deltas(objects, deltas, |path, words| matters(path, words, names));
         let tips = Tips {
             head: Some(wire_id(tip)),
             trunk: None,
@@ -179,7 +246,7 @@ impl BranchSymbols {
         is_truncated |= wanted.len() > MAX_PARSED_FILES;
         wanted.truncate(MAX_PARSED_FILES);
         for source in &wanted {
-            source.request_analysis(objects);
+            source.request_analysis(objects.repo);
         }
         others.retain(|other| {
             let mut analyses = wanted
@@ -189,7 +256,7 @@ impl BranchSymbols {
         });
         others.truncate(MAX_PARSED_FILES);
         for source in &others {
-            source.request_analysis(objects);
+            source.request_analysis(objects.repo);
         }
         is_truncated |= wanted
             .iter()

@@ -69,7 +69,7 @@ impl Surveyed<'_> {
             listed.push(ListedBranch {
                 with: self.name(piece),
                 user: author.or_else(|| checkouts().find_map(|side| side.about.user.clone())),
-                task: task.or(piece.subject.as_deref().map(Line::new)),
+                task: task.or(piece.branch.as_ref().map(|branch| branch.subject.clone())),
                 checkouts: checkouts().map(|side| self.checkout_name(side)).collect(),
                 unpushed: piece.has_unpushed,
                 age_secs: self.now.since(self.changed_at(piece)).as_secs(),

@@ -61,7 +61,7 @@ pub fn offered(mark: &Mark, document: &Document) -> Vec<CodeAction> {
     };
     let mut offers = Vec::new();
     if mark.can_ask {
-        let title = format!("Ask {with} who goes first");
+        let title = format!("Ask {with} about this change");
         offers.push(code_action(Action::Ask, &title, &target));
     }
     if mark.is_overlap {
@@ -112,7 +112,7 @@ fn mute(repository: Repository, path: RepoPath, with: String) -> Result<String> 
 }
 
 fn ask(repository: Repository, path: RepoPath, with: String) -> Result<String> {
-    let question = format!("Your work overlaps mine in {path}. Who goes first?");
+    let question = format!("Your work overlaps mine in {path}. What do you plan there?");
     let posting = Posting {
         caller: Caller::current(None),
         kind: EntryKind::Question,

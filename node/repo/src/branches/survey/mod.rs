@@ -38,8 +38,6 @@ pub struct Checkout {
 #[derive(Default)]
 pub struct Piece {
     pub branch: Option<Branch>,
-    /// The subject of the branch's latest commit.
-    pub subject: Option<String>,
     /// These are indexes into the checkouts that were surveyed.
     pub checkouts: Vec<usize>,
     pub has_unpushed: bool,
@@ -109,6 +107,7 @@ impl Surveyor {
             remembered: &mut self.remembered,
             checkouts,
         };
+        judge.parse_ahead(&parts, &inventory.objects);
         let mut open = Vec::new();
         for part in &parts {
             if let Some((side, finding)) = judge.against_target(part) {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use gix::{ObjectId, Repository};
@@ -11,13 +12,13 @@ use presence_proto::text::RepoPath;
 use super::pieces::{Footing, Origin, Part};
 use super::{Checkout, Standing};
 use crate::branches::catch_up::has_landed;
-use crate::branches::clashes::BranchSymbols;
+use crate::branches::clashes::{BranchSymbols, Parses};
 use crate::branches::objects::{Objects, SharedMemory};
 use crate::compare::overlap::Overlap;
 use crate::compare::work::Work;
 use crate::compare::{Level, Lookup, Outcome};
 use crate::git::odb::wire_id;
-use crate::symbols::{Backlog, OurNames};
+use crate::symbols::OurNames;
 
 pub const MISSING: &str = "some of its files are not here. Run `presence fetch`.";
 const UNTOLD: &str =
@@ -120,6 +121,32 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    /// Parses what the branches have changed, and then what their targets have that may clash with it.
+    pub fn parse_ahead(&self, parts: &[Part], repository: &Path) {
+        let mut branches = Vec::new();
+        for part in parts {
+            if let Origin::Tip(tip) = part.origin
+                && !self.remembered.sides.contains_key(&tip)
+            {
+                branches.push((part.footing.base, tip, part.footing.target.tip));
+            }
+        }
+        let mut own = Parses::default();
+        for &(base, tip, _) in &branches {
+            self.read(|objects| own.add(objects, base, tip, None));
+        }
+        own.run(repository);
+        let mut gained = Parses::default();
+        for &(base, tip, target) in &branches {
+            self.read(|objects| {
+                if let Ok(symbols) = BranchSymbols::between(objects, base, tip, None) {
+                    gained.add(objects, base, target, Some(&symbols.names()));
+                }
+            });
+        }
+        gained.run(repository);
+    }
+
     /// Returns `None` if the target has all the part's changes.
     pub fn against_target(&mut self, part: &Part) -> Option<(Arc<Side>, Finding)> {
         let tip = match part.origin {
@@ -197,15 +224,7 @@ impl Judge<'_> {
         names: Option<&OurNames>,
     ) -> (Side, Option<&'static str>) {
         let work = self.lookup.changes(wire_id(start), wire_id(tip));
-        let read = |objects: &mut Objects| BranchSymbols::between(objects, start, tip, names);
-        let symbols = loop {
-            // The slow parses run while the shared memory is not locked.
-            let (symbols, backlog) = Backlog::collect(|| self.read(read));
-            if backlog.is_empty() {
-                break symbols;
-            }
-            backlog.run();
-        };
+        let symbols = self.read(|objects| BranchSymbols::between(objects, start, tip, names));
         let (Some(work), Ok(symbols)) = (work, symbols) else {
             return (
                 Side::new(Arc::default(), Arc::default(), Some(tip)),

@@ -67,7 +67,6 @@ impl Pieces {
         for (branch, footing) in placed {
             pieces.all.push(Piece {
                 branch: Some(branch.clone()),
-                subject: subject(objects, branch.tip),
                 ..Piece::default()
             });
             pieces.add(pieces.all.len() - 1, Origin::Tip(branch.tip), footing);
@@ -238,9 +237,4 @@ fn is_on_first_parent_line(
 
 fn git_id(id: footprint::ObjectId) -> ObjectId {
     ObjectId::from_bytes_or_panic(id.as_bytes())
-}
-
-fn subject(objects: &Objects, commit: ObjectId) -> Option<String> {
-    let commit = objects.repo.find_commit(commit).ok()?;
-    Some(commit.message().ok()?.summary().to_string())
 }
