@@ -1,7 +1,6 @@
 //! What happened to one file, without its content.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
 use crate::identity::MachineKey;
 
@@ -37,15 +36,16 @@ impl ObjectId {
 pub struct Digest(pub u16);
 
 impl Digest {
-    /// The digest of some texts, in their order.
+    /// The digest of some texts, in their order. It is FNV-1a, folded in half, since every word of a
+    /// change may need one.
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        let mut hash = Sha256::new();
+        let mut hash: u32 = 0x811c_9dc5;
         for text in texts {
-            hash.update(text);
-            hash.update(b"\n");
+            for byte in text.iter().chain(b"\n") {
+                hash = (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
+            }
         }
-        let hash = hash.finalize();
-        Self(u16::from_be_bytes([hash[0], hash[1]]))
+        Self((hash ^ (hash >> 16)) as u16)
     }
 
     /// What a public record has in place of every digest. It differs between authors, so that a reader

@@ -2,7 +2,7 @@
 
 use presence_proto::footprint::{ChangedFile, Footprint};
 
-use super::clash::Clash;
+use super::clash::{Clash, ClashKind};
 use super::history::History;
 use super::landed::is_merged;
 use crate::symbols::{Pair, pairs};
@@ -24,6 +24,10 @@ pub fn find<'a>(
     let they_break = pairs(theirs, ours).into_iter().map(|pair| (pair, false));
     let mut found = Vec::new();
     for (pair, we_define) in we_break.chain(they_break) {
+        // A name that both sides take is found in both directions.
+        if we_define && pair.kind == Some(ClashKind::DuplicateName) {
+            continue;
+        }
         let (our_file, their_file) = if we_define {
             (pair.definer, pair.user)
         } else {

@@ -271,7 +271,9 @@ fn lines_of_clashes(ours: &ChangedFile, clashes: &[Clash], locator: &mut Locator
             owner: clash.owner.clone(),
         };
         let found = if clash.we_define {
-            locator.definition(ours, &definition)
+            // A member of a union is no definition, but the change has a line with its name.
+            let found = locator.definition(ours, &definition);
+            found.or_else(|| locator.uses(ours, &clash.name))
         } else {
             locator.uses(ours, clash.used_word())
         };

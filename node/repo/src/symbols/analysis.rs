@@ -38,6 +38,15 @@ impl Analysis {
         self.retyped.values().flatten().copied()
     }
 
+    /// The names of the definitions that have left the file, and that of its module if it is gone.
+    pub(super) fn lost_names(&self) -> impl Iterator<Item = &str> {
+        let definitions = self
+            .removed
+            .keys()
+            .map(|definition| definition.name.as_str());
+        definitions.chain(self.facts.lost_module())
+    }
+
     /// Records how a definition with the signatures `was` is broken, and what [`settle`] needs to
     /// know about it.
     fn add_break(

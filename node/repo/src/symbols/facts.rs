@@ -56,6 +56,12 @@ struct Versions<'a> {
 }
 
 impl FileFacts {
+    /// The name of the file's module, if the file is gone.
+    pub fn lost_module(&self) -> Option<&str> {
+        let module = self.module.as_ref().filter(|module| module.is_gone)?;
+        Some(last_segment(&module.path))
+    }
+
     pub fn of(path: &str, rules: &Rules, (old, before): Parsed, (new, after): Parsed) -> Self {
         let change = Versions {
             path,

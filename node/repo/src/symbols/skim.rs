@@ -7,10 +7,10 @@
 
 use std::collections::HashSet;
 
-use presence_proto::footprint::{ChangedFile, Fact, Footprint, Language, Part, Reach};
+use presence_proto::footprint::{ChangedFile, Digest, Fact, Footprint, Language, Part, Reach};
 
 use super::signature::hash;
-use super::statements::Statements;
+use super::statements::{Statement, Statements};
 use super::{Analysis, Grammar, packages, words};
 
 /// The words of the change to one file, as sorted hashes.
@@ -20,6 +20,11 @@ pub struct ChangedWords {
     mentioned: Box<[Word]>,
     /// The names whose definitions it may have changed.
     reshaped: Box<[Word]>,
+    /// The names that it may give a new home.
+    declared: Box<[Word]>,
+    /// The parts that it may list, and those of the types that it changes. By these a list is
+    /// matched with a type that it does not name.
+    parts: Box<[Digest]>,
 }
 
 /// Two words with one hash cost only a parse.
@@ -35,6 +40,8 @@ impl ChangedWords {
         let split = |source| Statements::of(Language::of(path)?, source);
         let mut mentioned = Vec::new();
         let mut reshaped = Vec::new();
+        let mut declared = Vec::new();
+        let mut parts = Vec::new();
         if let (Some(old), Some(new)) = (split(before), split(after)) {
             for (version, other, is_old) in [(&old, &new, true), (&new, &old, false)] {
                 let changed = only_in(version, other);
@@ -42,9 +49,13 @@ impl ChangedWords {
                 let outer = changed
                     .iter()
                     .filter(|at| !version.all[**at].is_in_function);
+                parts.extend(parts_around(version, &changed));
                 if is_old {
                     reshaped.extend(with_heads(version, outer.copied()));
+                    reshaped.extend(changed.iter().filter_map(|at| field_in(version, *at)));
                 } else {
+                    let texts = outer.clone().map(|at| version.all[*at].text.clone());
+                    declared.extend(texts.flat_map(|text| hashes(&version.code[text])));
                     // A new member breaks nothing by its own name, but may be required of its type.
                     let heads = outer.filter_map(|at| version.all[*at].head);
                     let old_heads = heads.filter(|head| changed.binary_search(head).is_err());
@@ -54,22 +65,74 @@ impl ChangedWords {
         } else {
             mentioned.extend(hashes(before).chain(hashes(after)));
             reshaped.clone_from(&mentioned);
+            declared.extend(hashes(after));
+            parts.extend(digests(before).chain(digests(after)));
         }
-        if after.is_empty() {
+        // A component's props may be called just that, in a file that is named after it.
+        if after.is_empty() || hashes(b"Props").any(|props| reshaped.contains(&props)) {
             reshaped.extend(module_names(path));
         }
+        if before.is_empty() {
+            declared.extend(module_names(path));
+        }
         Self {
+            declared: sorted(declared),
+            parts: sorted(parts),
             mentioned: sorted(mentioned),
             reshaped: sorted(reshaped),
         }
     }
 
-    /// Whether the change may rename a type that a signature of `other` has stopped naming. That
-    /// signature then only follows the type, and is not broken.
+    /// Whether the change may show that `other` breaks less than it seems to. It may rename a type
+    /// that a signature has stopped naming, or take in a definition or a module that has left.
     pub fn may_explain(&self, other: &Analysis) -> bool {
-        let mut names = other.lost_tokens().map(|name| name as Word);
-        names.any(|name| self.reshaped.binary_search(&name).is_ok())
+        let mut types = other.lost_tokens().map(|name| name as Word);
+        let mut names = other.lost_names().flat_map(|name| hashes(name.as_bytes()));
+        types.any(|name| self.reshaped.binary_search(&name).is_ok())
+            || names.any(|name| self.declared.binary_search(&name).is_ok())
     }
+
+    fn count_parts(&self, wanted: &[Digest]) -> usize {
+        let is_here = |part: &&Digest| self.parts.binary_search(part).is_ok();
+        wanted.iter().filter(is_here).count()
+    }
+}
+
+/// The field that a statement such as `self.name = value` may declare.
+fn field_in(version: &Statements, at: usize) -> Option<Word> {
+    let text = version.code[version.all[at].text.clone()].trim_ascii_start();
+    hashes(text.strip_prefix(b"self.")?).next()
+}
+
+/// The digests of the names in a text. A name in a string may have a hyphen.
+fn digests(text: &[u8]) -> impl Iterator<Item = Digest> {
+    let is_separator =
+        |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_$-".contains(byte);
+    let names = text.split(is_separator).filter(|name| !name.is_empty());
+    names.map(|name| Digest::of([name]))
+}
+
+/// The names in the `changed` statements, and in the other members of the types that these are in.
+fn parts_around(version: &Statements, changed: &[usize]) -> Vec<Digest> {
+    let members = changed.iter().map(|at| &version.all[*at]);
+    let members = members.filter(|statement| !statement.is_in_function);
+    // The members of a union are declared elsewhere in the file.
+    let is_union = |statement: &Statement| {
+        let text = &version.code[statement.text.clone()];
+        text.contains(&b'|') && words(text).take(2).any(|word| word == b"type")
+    };
+    if members.clone().any(is_union) {
+        return digests(&version.code).collect();
+    }
+    let types: HashSet<_> = members.filter_map(|statement| statement.head).collect();
+    let mut parts = Vec::new();
+    for (at, statement) in version.all.iter().enumerate() {
+        let is_member = statement.head.is_some_and(|head| types.contains(&head));
+        if is_member || changed.binary_search(&at).is_ok() {
+            parts.extend(digests(&version.code[statement.text.clone()]));
+        }
+    }
+    parts
 }
 
 /// The indices of the statements that `version` has more often than `other`, in order.
@@ -107,7 +170,7 @@ fn with_heads(version: &Statements, chosen: impl Iterator<Item = usize>) -> Vec<
     found
 }
 
-fn sorted(mut words: Vec<Word>) -> Box<[Word]> {
+fn sorted<T: Ord>(mut words: Vec<T>) -> Box<[T]> {
     words.sort_unstable();
     words.dedup();
     words.into()
@@ -125,6 +188,8 @@ pub struct OurNames<'a> {
     /// We stop providing these, demand more of them, or take them.
     changed: HashSet<Word>,
     relied_on: HashSet<Word>,
+    /// Sets of parts that we list or demand, each with how many of them the other side must have.
+    parts: Vec<(&'a [Digest], usize)>,
     /// Within one file, the two sides can also clash over imports and local names.
     paths: HashSet<&'a str>,
 }
@@ -174,7 +239,17 @@ impl<'a> OurNames<'a> {
                 | Fact::Takes { definition, .. } => {
                     self.changed.extend(hashes(definition.name.as_bytes()));
                 }
-                Fact::Demands { of, .. } => self.changed.extend(hashes(of.as_bytes())),
+                Fact::Demands { of, before, .. } => {
+                    self.changed.extend(hashes(of.as_bytes()));
+                    if let Some(component) = of.strip_suffix("Props") {
+                        self.changed
+                            .extend(hashes(component.as_bytes()).chain(module_names(path)));
+                    }
+                    self.parts.push((before, before.len().max(2)));
+                }
+                Fact::Lists {
+                    of: None, names, ..
+                } => self.parts.push((names, 2)),
                 Fact::Withdraws { names, .. } => {
                     let names = names.iter().flat_map(|name| hashes(name.as_bytes()));
                     self.changed.extend(names);
@@ -185,8 +260,9 @@ impl<'a> OurNames<'a> {
                     self.relied_on.extend(names.chain(module_names(module)));
                 }
                 Fact::Lists { of, .. } => {
+                    let of = of.as_deref().unwrap_or_default();
                     self.relied_on
-                        .extend(of.iter().flat_map(|of| hashes(of.as_bytes())));
+                        .extend(hashes(format!("{of} {of}Props").as_bytes()));
                 }
                 // The others clash only within one file, or are no names in code.
                 _ => {}
@@ -206,6 +282,10 @@ impl<'a> OurNames<'a> {
         self.paths.contains(path)
             || has_any(&theirs.mentioned, &self.changed)
             || has_any(&theirs.reshaped, &self.relied_on)
+            || self
+                .parts
+                .iter()
+                .any(|(parts, needed)| theirs.count_parts(parts) >= *needed)
     }
 }
 

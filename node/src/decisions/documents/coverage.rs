@@ -230,11 +230,17 @@ fn checkout_gap(overlaps: &Overlaps, side: &Side) -> Option<String> {
         return Some(format!("{files}, which {with} has changed {cause}"));
     }
     let untold = side.footprint.files_total() as usize - side.footprint.files().len();
-    if untold == 0 {
-        return None;
+    if untold > 0 {
+        let files = count(untold, "changed file");
+        return Some(format!(
+            "{files} of {with}, which has more than it can tell."
+        ));
     }
-    let files = count(untold, "changed file");
-    Some(format!(
-        "{files} of {with}, which has more than it can tell."
-    ))
+    let ours = &overlaps.ours?.footprint;
+    if side.footprint.lacks_names_for(ours) || ours.lacks_names_for(&side.footprint) {
+        return Some(format!(
+            "some of the ways in which a merge with {with} can break, since there are more names than a footprint can hold. `presence try` tests the merge."
+        ));
+    }
+    None
 }

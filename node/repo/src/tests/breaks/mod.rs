@@ -1,7 +1,7 @@
 //! Clean merges that break: each row of the table in `symbols::pairs`, with its sound twins.
 //!
-//! The changes are compared by name alone, and one side's facts go through their encoding first, as
-//! a peer's do.
+//! The changes are compared by name alone. Each case is tried as a peer would send it, and as a branch
+//! would be skimmed, so that neither the encoding nor the filter can hide it.
 
 mod csharp;
 mod go;
@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use presence_proto::footprint::{Change, ChangedFile, Facts, Footprint, Tips};
 
-use crate::symbols::{analyse, pairs, settle};
+use crate::symbols::{Analysis, ChangedWords, OurNames, analyse, pairs, settle};
 
 #[derive(Clone, Copy, Debug)]
 enum Edit<'a> {
@@ -29,12 +29,32 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// One side's change, and the other side's additions, each with the clashes that it draws.
 fn check(base: Files, defining: &[Edit], cases: &[(Edit, &str)]) {
-    let defining_side = footprint(base, defining);
+    let definer = Side::of(base, defining);
+    let defining_side = definer.footprint();
     let mut wrong = Vec::new();
     for &(edit, expected) in cases {
-        let found = clashes(&defining_side, &as_received(&footprint(base, &[edit])));
-        if found != expected {
-            wrong.push(format!("{edit:?}\n  gave {found:?}, and not {expected:?}"));
+        let user = Side::of(base, &[edit]);
+        let using_side = user.footprint();
+        let ways = [
+            (
+                "a peer's use",
+                clashes(&defining_side, &as_received(&using_side)),
+            ),
+            (
+                "a branch's use",
+                clashes(&defining_side, &user.skimmed(&defining_side)),
+            ),
+            (
+                "a branch's change",
+                clashes(&definer.skimmed(&using_side), &using_side),
+            ),
+        ];
+        for (way, found) in ways {
+            if found != expected {
+                wrong.push(format!(
+                    "{edit:?}\n  gave {found:?} for {way}, and not {expected:?}"
+                ));
+            }
         }
     }
     assert!(
@@ -54,30 +74,67 @@ fn clashes(defining: &Footprint, using: &Footprint) -> String {
     Vec::from_iter(found).join(", ")
 }
 
-fn footprint(base: Files, edits: &[Edit]) -> Footprint {
-    let before: BTreeMap<_, _> = base.iter().copied().collect();
-    let old = |path| before.get(path).copied().unwrap_or_default();
-    let mut changed = BTreeMap::new();
-    for &edit in edits {
-        let (Edit::Swap(path, ..) | Edit::Add(path, _) | Edit::Move(path, _)) = edit;
-        let text = changed.entry(path).or_insert_with(|| old(path).to_owned());
-        match edit {
-            Edit::Swap(_, from, to) => {
-                assert!(text.contains(from), "{edit:?}");
-                *text = text.replacen(from, to, 1);
-            }
-            Edit::Add(_, more) => text.push_str(more),
-            Edit::Move(_, to) => {
-                let text = std::mem::take(text);
-                changed.insert(to, text);
+/// The changed files of one side.
+struct Side<'a>(Vec<Changed<'a>>);
+
+struct Changed<'a> {
+    path: &'a str,
+    words: ChangedWords,
+    analysis: Analysis,
+}
+
+impl<'a> Side<'a> {
+    fn of(base: Files, edits: &[Edit<'a>]) -> Self {
+        let before: BTreeMap<_, _> = base.iter().copied().collect();
+        let old = |path| before.get(path).copied().unwrap_or_default();
+        let mut changed = BTreeMap::new();
+        for &edit in edits {
+            let (Edit::Swap(path, ..) | Edit::Add(path, _) | Edit::Move(path, _)) = edit;
+            let text = changed.entry(path).or_insert_with(|| old(path).to_owned());
+            match edit {
+                Edit::Swap(_, from, to) => {
+                    assert!(text.contains(from), "{edit:?}");
+                    *text = text.replacen(from, to, 1);
+                }
+                Edit::Add(_, more) => text.push_str(more),
+                Edit::Move(_, to) => {
+                    let text = std::mem::take(text);
+                    changed.insert(to, text);
+                }
             }
         }
+        let read = |(path, text): (&'a str, String)| Changed {
+            path,
+            words: ChangedWords::of(path, old(path).as_bytes(), text.as_bytes()),
+            analysis: analyse(path, old(path).as_bytes(), text.as_bytes()).unwrap(),
+        };
+        Self(changed.into_iter().map(read).collect())
     }
-    let analyses = changed.iter();
-    let analyses: Vec<_> = analyses
-        .map(|(path, text)| analyse(path, old(path).as_bytes(), text.as_bytes()).unwrap())
-        .collect();
-    let files = changed.keys().zip(settle(analyses.iter()));
+
+    fn footprint(&self) -> Footprint {
+        settled(self.0.iter().collect())
+    }
+
+    /// The footprint of only those files that are parsed of a branch, for a comparison with `ours`.
+    fn skimmed(&self, ours: &Footprint) -> Footprint {
+        let names = OurNames::of(ours);
+        let is_wanted = |file: &&Changed| names.may_clash_with(file.path, &file.words);
+        let explains = |file: &&Changed| {
+            let mut wanted = self.0.iter().filter(is_wanted);
+            wanted.any(|wanted| file.words.may_explain(&wanted.analysis))
+        };
+        settled(
+            self.0
+                .iter()
+                .filter(|file| is_wanted(file) || explains(file))
+                .collect(),
+        )
+    }
+}
+
+fn settled(changed: Vec<&Changed>) -> Footprint {
+    let symbols = settle(changed.iter().map(|file| &file.analysis));
+    let files = changed.iter().map(|file| &file.path).zip(symbols);
     let files = files.map(|(path, symbols)| ChangedFile {
         path: (*path).into(),
         committed: false,
