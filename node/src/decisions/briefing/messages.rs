@@ -136,7 +136,7 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
         Notice::Entry(held) => (held, String::new()),
     };
     let entry = listed_entry(inbox.journal, held, inbox.now);
-    if entry.kind == EntryKind::Commit {
+    if held.entry.kind == EntryKind::Commit {
         // Commits are many and need no reply, and the overlaps in their files have their own warnings.
         let text = quote(&entry.text, MAX_TEXT_CHARS);
         return format!("- commit from {}: {text}\n", entry.from);
