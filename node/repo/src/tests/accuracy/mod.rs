@@ -1,14 +1,10 @@
 //! Warnings against the verdicts of git and of compilers. `docs/overlap.md` says how to run them.
 
-mod program;
 mod seeded_edits;
 mod symbol_pairs;
 
 use std::fmt;
 use std::path::PathBuf;
-
-use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols, Tips};
-use presence_proto::text::RepoPath;
 
 use super::{Checkout, Team};
 
@@ -83,14 +79,4 @@ fn clone_of_studied_repository(team: &Team) -> Checkout {
     clone.git("remote remove source");
     clone.git("remote add origin .");
     clone
-}
-
-fn footprint_of(files: impl IntoIterator<Item = (RepoPath, Change, Symbols)>) -> Footprint {
-    let file = |(path, change, symbols)| ChangedFile {
-        path,
-        committed: false,
-        change,
-        symbols,
-    };
-    Footprint::new(Tips::default(), files.into_iter().map(file).collect(), 0)
 }

@@ -5,6 +5,7 @@
 
 mod additions;
 mod mutations;
+mod program;
 mod sites;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,16 +13,15 @@ use std::fs;
 use std::io::Write;
 use std::sync::Arc;
 
-use presence_proto::footprint::Language;
+use presence_proto::footprint::{Footprint, Language};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
-pub use self::additions::Addition;
-use self::additions::Form;
+use self::additions::{Addition, Form};
 use self::mutations::{Edit, Mutation, PLAN};
+use self::program::{Program, Workbench};
 use self::sites::{Role, Site, renamed, words};
-use super::program::{Program, Workbench};
 use super::*;
 use crate::compare::{Comparer, Level};
 use crate::symbols;

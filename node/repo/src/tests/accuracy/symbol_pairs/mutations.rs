@@ -8,8 +8,8 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
 use super::additions::{Addition, Form};
+use super::program::Program;
 use super::sites::{Role, Site, folder, indent_at, line_of, module, renamed, words};
-use crate::tests::accuracy::program::Program;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mutation {

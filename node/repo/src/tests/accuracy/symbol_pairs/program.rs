@@ -7,7 +7,7 @@ use std::process::Command;
 
 use sha2::{Digest, Sha256};
 
-use super::symbol_pairs::Addition;
+use super::additions::Addition;
 use super::{Checkout, setting};
 
 /// A version of the program. Paths and line numbers are those of the original.
