@@ -15,7 +15,7 @@ use super::locate::{Locator, Places, WorkingFiles, joined};
 use super::merge::{self, Conflict, Meeting, Outcome};
 use super::objects::Objects;
 use super::overlap::{Level, Overlap};
-use super::quiet::Kind;
+use super::quiet::{Kind, has_only_quiet_kinds};
 use super::work::Work;
 use super::{bases, clashes, landed};
 use crate::git::diff::Lines;
@@ -200,7 +200,7 @@ impl Lookup<'_> {
     /// Fills in `within` and `is_quiet`.
     pub fn annotate(&mut self, overlaps: &mut [Overlap]) {
         for overlap in &mut *overlaps {
-            overlap.is_quiet = self.is_quiet(&overlap.path);
+            overlap.is_quiet = self.is_quiet(&overlap.path) || has_only_quiet_kinds(overlap);
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
         for overlap in overlaps {

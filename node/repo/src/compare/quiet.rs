@@ -9,6 +9,9 @@ use gix::index::entry::Mode;
 use gix::worktree::Stack;
 use gix::worktree::stack::state::attributes::Source;
 
+use super::overlap::Overlap;
+use crate::symbols::Grammar;
+
 /// A tool writes these, and running it again settles a conflict.
 const LOCK_FILES: &str = "\
     .terraform.lock.hcl bun.lock bun.lockb cabal.project.freeze Cargo.lock Cartfile.resolved Chart.lock \
@@ -118,4 +121,19 @@ impl Attributes {
         }
         marked
     }
+}
+
+/// Whether all that is known against the file are breaks of kinds that its language keeps quiet.
+pub fn has_only_quiet_kinds(overlap: &Overlap) -> bool {
+    if overlap.conflicts || overlap.clashes.is_empty() {
+        return false;
+    }
+    let Some(grammar) = Grammar::of(&overlap.path) else {
+        return false;
+    };
+    overlap.clashes.iter().all(|clash| {
+        let kind = serde_json::json!(clash.kind);
+        let name = kind.as_str().unwrap_or_default();
+        grammar.rules.quiet_kinds.contains(name.as_bytes())
+    })
 }

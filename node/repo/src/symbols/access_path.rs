@@ -6,6 +6,8 @@
 
 use std::fmt;
 
+use presence_proto::text::Name;
+
 /// A longer access path could seldom be followed to its end.
 const MAX_STEPS: usize = 10;
 /// A value has several access paths if its type is a union or has parameters.
@@ -102,6 +104,15 @@ impl AccessPaths {
             access_path.0.push(step.clone());
         }
         self
+    }
+
+    /// The name of the value's type, if no declaration is needed to tell it.
+    pub fn type_name(&self) -> Option<Name> {
+        match &self.0.first()?.0[..] {
+            [Step::Name(name)] | [Step::Module(_), Step::Name(name)] => Some((**name).into()),
+            [Step::Name(name), Step::Container] => Some(format!("{name}[]").into()),
+            _ => None,
+        }
     }
 
     pub fn is_unknown(&self) -> bool {

@@ -255,6 +255,7 @@ fn notes_on_uses(used: &[Reference], old: &Outline, new: &Outline) -> BTreeSet<N
             }
             Note::Keyword { function, .. }
             | Note::Call { function, .. }
+            | Note::Arity { name: function, .. }
             | Note::OnlyImported(function)
                 if used.contains(function) =>
             {

@@ -159,7 +159,7 @@ impl<'tree> Captures<'tree> {
                     }
                     "binds" | "scope" | "self" | "type" | "extended" | "field" | "result"
                     | "package" | "receiver" | "literal" | "keyword" | "super" | "arguments"
-                    | "overrides" | "opened" | "enclosing" | "opened_type" => {
+                    | "overrides" | "instance" | "opened" | "enclosing" | "opened_type" => {
                         captures
                             .facts
                             .entry(role)

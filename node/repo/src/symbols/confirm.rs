@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use presence_proto::footprint::{Fact, Language, Route};
+use presence_proto::footprint::{ChangedFile, Fact, Language, Route};
 use presence_proto::text::Name;
 use presence_proto::unmerged::Break;
 
@@ -19,7 +19,27 @@ use crate::symbols::Suspect;
 pub fn is_spared(suspect: &Suspect) -> bool {
     passes_no_lost_keyword(suspect)
         || calls_no_lost_overload(suspect)
+        || names_no_lost_arity(suspect)
         || only_imports_reshaped(suspect)
+}
+
+/// Whether types of the name with other numbers of parameters remain, and the new code means those.
+fn names_no_lost_arity(suspect: &Suspect) -> bool {
+    let counts = |file: &ChangedFile, is_lost| {
+        let notes = Note::all(&file.symbols, &suspect.definition.name);
+        let counts = notes.filter_map(|note| match note {
+            Note::LostArity { count, .. } if is_lost => Some(count),
+            Note::Arity { count, .. } if !is_lost => Some(count),
+            _ => None,
+        });
+        counts.collect::<BTreeSet<_>>()
+    };
+    let lost = counts(suspect.definer, true);
+    let mut named = counts(suspect.user, false);
+    if named.is_empty() {
+        named.insert(0);
+    }
+    !lost.is_empty() && lost.is_disjoint(&named)
 }
 
 fn only_imports_reshaped(suspect: &Suspect) -> bool {

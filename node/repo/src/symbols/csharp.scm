@@ -33,6 +33,8 @@
  (event_field_declaration (variable_declaration type: (_) @shape @typed (variable_declarator name: (_) @name @owned)))
  (enum_member_declaration name: (_) @name @owned)] @definition
 (parameter "=") @omissible
+(_ name: (_) @name (type_parameter_list) @generic body: (declaration_list))
+(generic_name (identifier) @instance (type_argument_list) @generic)
 (parameter_list type: (_) @variadic name: (_) @implied)
 (nullable_type "?" @unshaped)
 [(class_declaration name: (_) @type (base_list (_) @base)) (struct_declaration name: (_) @type (base_list (_) @base))
@@ -62,7 +64,7 @@
 [(member_access_expression expression: _ @receiver name: [(identifier) @member (generic_name (identifier) @member)])
  (conditional_access_expression condition: _ @receiver
    (member_binding_expression name: [(identifier) @member (generic_name (identifier) @member)]))] @expression
-(member_access_expression expression: (identifier) @on name: [(identifier) @member (generic_name (identifier) @member)])
+(member_access_expression expression: [(identifier) (generic_name)] @on name: [(identifier) @member (generic_name (identifier) @member)])
 (object_creation_expression type: (_) @literal initializer: (_ (assignment_expression left: (identifier) @member)))
 (variable_declaration type: (_) @literal (variable_declarator (implicit_object_creation_expression
   (initializer_expression (assignment_expression left: (identifier) @member)))))

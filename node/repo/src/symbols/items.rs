@@ -299,6 +299,11 @@ impl<'a, 'tree> Reader<'a, 'tree> {
             draft
                 .types
                 .extend(statement.all("of").map(|of| self.type_name(of)));
+            draft.types.extend(
+                statement
+                    .all("of.value")
+                    .filter_map(|of| self.scopes.value(of).type_name()),
+            );
             draft
                 .names
                 .extend(statement.all("item").map(|item| self.word(item)));

@@ -57,6 +57,9 @@
 (class_declaration (superclass (_) @constructed) body: (_) @within)
 (class_declaration (superclass (_) @callee) body: (_ (constructor_declaration
   body: (_ (explicit_constructor_invocation constructor: (super) @super arguments: (_) @arguments)))))
+; A constructor that calls no other one calls that of its base class, with no arguments.
+((class_declaration (superclass (_) @callee) body: (_ (constructor_declaration body: (_ "{" @super @arguments) @_body)))
+  (#not-match? @_body "\\b(super|this)\\s*\\("))
 
 ; Variables
 [(class_declaration) (interface_declaration) (record_declaration) (method_declaration) (block) (lambda_expression) (for_statement)
@@ -134,7 +137,7 @@
  (variable_declarator (switch_expression) @lists.variant) (assignment_expression (switch_expression) @lists.variant)
  (argument_list (switch_expression) @lists.variant) (lambda_expression (switch_expression) @lists.variant)]
 (switch_expression body: (_ (_ (switch_label (pattern (_ . (_) @item)))))) @lists.variant
-(switch_expression body: (_ (_ (switch_label [(identifier) @item "default" @rest])))) @list
+(switch_expression condition: (_) @of.value body: (_ (_ (switch_label [(identifier) @item "default" @rest])))) @list
 
 [(block) (constructor_body) (enum_constant body: (_))] @shared
 (object_creation_expression (class_body) @shared)

@@ -32,6 +32,11 @@ pub enum Note {
         definition: Definition,
         arguments: Option<Arguments>,
     },
+    /// New code gives a type this many type arguments. It is written `Cart^2`.
+    Arity { name: Name, count: usize },
+    /// Of the types of this name, only the one with this many parameters is broken. It is written
+    /// `Cart~2`.
+    LostArity { name: Name, count: usize },
     /// The file imports the name and does not use it, so no signature matters. It is written
     /// `total&`.
     OnlyImported(Name),
@@ -67,6 +72,8 @@ impl Note {
                 Some(arguments) => format!("{}={arguments}", label(definition, '%')),
                 None => label(definition, '%'),
             },
+            Self::Arity { name, count } => format!("{name}^{count}"),
+            Self::LostArity { name, count } => format!("{name}~{count}"),
             Self::OnlyImported(name) => format!("{name}&"),
             Self::Call {
                 function,
@@ -80,7 +87,7 @@ impl Note {
     }
 
     pub fn is_note(text: &str) -> bool {
-        text.contains(['<', '(', '!', '%', '/', '&'])
+        text.contains(['<', '(', '!', '%', '/', '&', '^', '~'])
     }
 
     /// The notes about `name`.
@@ -116,6 +123,14 @@ impl Note {
                 ("%", None) => Self::LostCall {
                     definition: definition(rest),
                     arguments: None,
+                },
+                ("^", _) => Self::Arity {
+                    name: name.into(),
+                    count: rest.parse().ok()?,
+                },
+                ("~", _) => Self::LostArity {
+                    name: name.into(),
+                    count: rest.parse().ok()?,
                 },
                 ("&", _) => Self::OnlyImported(name.into()),
                 ("/", _) => Self::Call {

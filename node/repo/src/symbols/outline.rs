@@ -173,6 +173,7 @@ impl Outline {
             for (role, node) in parts.iter() {
                 match role {
                     "shape" => signature.add_shape(node, captures, source),
+                    "generic" => signature.arity = children(node).len(),
                     "manner" => signature.add_manner(node, source),
                     "parameters" => signature.set_parameters(node, captures, rules, source),
                     _ => {}
@@ -264,6 +265,12 @@ impl Outline {
                     access_path,
                 });
             }
+        }
+        for (name, parts) in captures.with("instance") {
+            add(Note::Arity {
+                name: word(name, scopes.source),
+                count: parts.get("generic").map_or(0, |list| children(list).len()),
+            });
         }
         let mut imported = BTreeSet::new();
         let mut used = HashSet::new();

@@ -7,7 +7,7 @@ use presence_proto::footprint::Definition;
 use presence_proto::text::Name;
 use tree_sitter::Node;
 
-use super::access_path::{AccessPaths, Step};
+use super::access_path::AccessPaths;
 use super::notes::Note;
 use super::outline::word;
 use super::signature::Signature;
@@ -23,12 +23,7 @@ pub struct Arguments(Vec<Option<Name>>);
 
 impl Arguments {
     pub fn of(values: impl Iterator<Item = AccessPaths>) -> Self {
-        let type_name = |value: AccessPaths| match &value.0.first()?.0[..] {
-            [Step::Name(name)] | [Step::Module(_), Step::Name(name)] => Some((**name).into()),
-            [Step::Name(name), Step::Container] => Some(format!("{name}[]").into()),
-            _ => None,
-        };
-        Self(values.map(type_name).collect())
+        Self(values.map(|value| value.type_name()).collect())
     }
 
     pub fn parse(text: &str) -> Self {
@@ -70,6 +65,13 @@ pub fn notes(definition: &Definition, was: &[Signature], now: &[Signature]) -> O
         .partition(|was| now.iter().any(|now| now.accepts_uses_of(was)));
     if kept.is_empty() {
         return Some(Vec::new());
+    }
+    if definition.owner.is_none() && definition.constructs().is_none() {
+        let note = |signature: &Signature| Note::LostArity {
+            name: definition.name.clone(),
+            count: signature.arity,
+        };
+        return Some(lost.into_iter().map(note).collect());
     }
     let mut calls = BTreeSet::new();
     for signature in lost {

@@ -28,6 +28,8 @@ pub struct Rules {
     pub folder_modules: bool,
     /// An import does not say where a file is.
     pub no_path_modules: bool,
+    /// The kinds of break, by their names in JSON, of which too few are found to tell agents.
+    pub quiet_kinds: Words,
     /// The stems of the files that stand for their folder as a module.
     pub index_files: Words,
     /// Words in a file's name that limit it to a platform.
@@ -63,6 +65,7 @@ impl Rules {
             directives: is_set("directives"),
             folder_modules: is_set("folder-modules"),
             no_path_modules: is_set("no-path-modules"),
+            quiet_kinds: words("quiet-kinds"),
             index_files: words("index-files"),
             platforms: words("platforms"),
             constructors: words("constructors"),

@@ -20,6 +20,8 @@ pub struct Signature {
     parameters: Vec<Parameter>,
     /// It has a parameter list, which a field of the same name lacks.
     is_callable: bool,
+    /// The number of a type's parameters, where that tells it from others of its name.
+    pub arity: usize,
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -138,6 +140,7 @@ impl Signature {
         };
         (self.shape == old.shape || !is_annotated && old.shape.is_empty())
             && self.manner == old.manner
+            && self.arity == old.arity
             && kept.iter().zip(&old.parameters).all(accepts)
             && added.iter().all(|parameter| parameter.is_optional)
     }

@@ -317,3 +317,25 @@ fn a_required_method_is_owed_through_an_abstract_class() {
         &cases,
     );
 }
+
+#[test]
+fn csharp_tells_types_apart_by_their_number_of_parameters() {
+    let files = [(
+        "Box.cs",
+        "class Box {}\nclass Box<T> {}\nclass Box<T, U> {}\n",
+    )];
+    let plain = "class New { Box it; }";
+    let generic = "class New { Box<int> it; }";
+    check(
+        &files,
+        ["Box<T>", "Bag<T>"],
+        "New.cs",
+        &[(generic, true), (plain, false)],
+    );
+    check(
+        &files,
+        ["Box {", "Bag {"],
+        "New.cs",
+        &[(generic, false), (plain, true)],
+    );
+}

@@ -83,6 +83,7 @@ fn a_variant() {
             (Add(APP, value), "Variant IDLE"),
             (Add(APP, &with_default), ""),
             (Add(APP, statement), ""),
+            (Add(APP, &value.replace("Cart.Mode", "Pace")), ""),
         ],
     );
 }

@@ -182,7 +182,8 @@ impl<'a> Study<'a> {
                     && path == site.path
                     && site.lines().contains(line)
             };
-            if errors.in_edit || to_fix.iter().any(is_in_site) {
+            let is_half_moved = mutation == Mutation::Move && !to_fix.is_empty();
+            if errors.in_edit || is_half_moved || to_fix.iter().any(is_in_site) {
                 return None;
             }
             // A broken import can stop a compiler before it has checked the rest.
@@ -204,8 +205,11 @@ impl<'a> Study<'a> {
             verdicts.extend(broken.map(|index| (index, true)));
             // A type checker goes on without the types that the edit has left broken, and may then
             // find fault with any code. Only code that has one of their names counts.
-            let is_lenient = matches!(site.language, Language::TypeScript | Language::Python);
-            if is_lenient && matches!(mutation, Mutation::Hide | Mutation::RemoveImport) {
+            let is_lenient = !matches!(site.language, Language::Rust | Language::Go);
+            if is_lenient
+                && !edit.is_wildcard
+                && matches!(mutation, Mutation::Hide | Mutation::RemoveImport)
+            {
                 verdicts.retain(|index, is_broken| {
                     let addition = &self.additions[*index];
                     !*is_broken || words(site.name()).any(|name| addition.mentions(name))

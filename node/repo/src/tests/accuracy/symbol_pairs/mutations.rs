@@ -299,7 +299,9 @@ impl<'a> Edit<'a> {
                 (_, false) => format!("{import} {new}; {line}"),
             };
             let qualified = source.replacen(&line, &updated, 1);
-            *source = qualified.replace(&format!("import {old}.{name};"), "");
+            *source = qualified
+                .replace(&format!("import {old}.{name};"), "")
+                .replace(&format!("{old}.{name}."), &format!("{new}.{name}."));
         }
         let (folder, file) = site.path.rsplit_once('/')?;
         self.program
