@@ -127,7 +127,7 @@ impl Work {
     }
 
     /// Works out what shapes would have told of a record that came without them. Its modes are taken
-    /// to be those of `ours`.
+    /// to be those that `ours` starts from.
     pub(super) fn infer_shapes(&mut self, ours: &Self, history: &mut History) {
         let fork = self.tips.head.zip(self.tips.trunk);
         let fork = fork.and_then(|(head, trunk)| history.common_ancestor(head, trunk));
@@ -151,11 +151,23 @@ impl Work {
                 (Edits::Untold, Some(None)) => file.before = None,
                 _ => {}
             }
-            let our_file = ours.files.get(&file.path);
-            if let Some(mode) = our_file.and_then(|ours| Some(ours.after?.mode)) {
+            let Some(our_file) = ours.files.get(&file.path) else {
+                continue;
+            };
+            if let Some(ours) = our_file.before.or(our_file.after) {
                 for item in file.before.iter_mut().chain(&mut file.after) {
-                    item.mode = mode;
+                    item.mode = ours.mode;
                 }
+            }
+            // A text that was replaced may have been rewritten, or have become a binary or a link.
+            if let Some(Some(old)) = stored
+                && let Some(new) = file.after
+                && !our_file.after.is_some_and(|ours| ours.id.is_surely(new.id))
+                && file.edits == Edits::Untold
+                && old.mode.is_file()
+                && !history.is_opaque(old)
+            {
+                file.edits = Edits::Unknown;
             }
         }
         for file in self.files.values_mut() {
