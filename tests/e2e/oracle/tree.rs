@@ -5,9 +5,9 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 
 pub const ATTRIBUTES: &str = "\
 *.whole -merge
@@ -131,9 +131,15 @@ impl Tree {
     }
 
     fn add(&mut self, path: &str, word: &str, count: usize) {
+        // Git's hash of a line is weak. With only a seed's number to tell them apart, it would take
+        // one seed's file for a renamed one of another.
+        let mut marks = StdRng::seed_from_u64(self.seed);
         let line = |number: usize| match number % 8 {
             3 | 4 => COMMON_LINES[number % 2].to_owned(),
-            _ => format!("line {number} of {word} in case {}, déjà vu", self.seed),
+            _ => format!(
+                "line {number} of {word} at {:08x}, déjà vu",
+                marks.random::<u32>()
+            ),
         };
         let lines = (0..count).map(line).collect();
         self.put(

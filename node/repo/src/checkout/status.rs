@@ -256,7 +256,9 @@ impl Status {
                 } else {
                     Staged::LeftOut
                 };
-                let mut found = Self::ask_gix(repo, root, index, scope, staged)?;
+                // One file in an encoding that only git knows must not hide all the others.
+                let mut found = Self::ask_gix(repo, root, index, scope, staged)
+                    .or_else(|_| Self::ask_git(repo, root, filters, scope))?;
                 found.index = digest;
                 (found, scope)
             }

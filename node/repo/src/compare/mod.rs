@@ -21,6 +21,7 @@ pub mod quiet;
 mod reading;
 mod record;
 pub(crate) mod renames;
+mod same;
 pub mod work;
 
 pub use self::comparer::{ChangedLines, Comparer, Lookup, version_of};

@@ -242,6 +242,26 @@ fn two_changes_to_a_filtered_file_conflict_if_git_stores_no_text_for_it() {
 }
 
 #[test]
+fn a_legacy_encoding_is_converted_or_leaves_a_doubt_about_its_own_file() {
+    let encoded: [(&str, &[u8], _); 3] = [
+        ("windows-1252", b"\x80", Ok(false)),
+        ("Shift_JIS", b"\x93\xfa", Ok(false)),
+        ("VISCII", b"\x80", Err(Doubt::Untold)),
+    ];
+    for (encoding, letter, expected) in encoded {
+        let attributes = format!("form text working-tree-encoding={encoding}\n");
+        let team = Team::new(&[(".gitattributes", &attributes), ("form", &numbered_lines())]);
+        let (ours, theirs) = team.pair();
+        ours.write("form", [letter, numbered_lines().as_bytes()].concat());
+        theirs.replace("form", "line 15", "fifteen");
+        theirs.write("other", "new");
+        let theirs = theirs.scan();
+        assert_eq!(paths(&theirs), ["form", "other"]);
+        assert_eq!(verdict(&ours, &published(&theirs)), expected, "{encoding}");
+    }
+}
+
+#[test]
 fn commits_that_both_sides_have_are_neither_ones_work() {
     let team = Team::new(&[("a.txt", &numbered_lines())]);
     let (ours, theirs) = team.pair();
