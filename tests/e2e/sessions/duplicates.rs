@@ -66,3 +66,16 @@ fn a_task_that_was_handed_over_on_a_branch_is_no_duplicate() {
     let heard = Agent::working_on(&desk, "third", "Fix #412").send(AfterShell);
     assert!(!heard.contains("duplicate"), "{heard}");
 }
+
+#[test]
+fn two_checkouts_that_make_one_edit_under_different_tasks_are_told() {
+    let (_relay, desk, laptop) = pair();
+    let text = "Totals are rounded\nto whole cents\nbefore any tax\n";
+    for (machine, task) in [(&desk, "Mend the invoice"), (&laptop, "Look at rounding")] {
+        machine.announce("agent", task);
+        machine.write("rounding.md", text);
+    }
+    let look = || desk.json(&["overlap"])["duplicates"][0].clone();
+    let duplicate = eventually("the duplicate", look, |found| found["same"] == "edit");
+    assert_eq!(duplicate["paths"], json!(["rounding.md"]));
+}

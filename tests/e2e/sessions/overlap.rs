@@ -43,7 +43,7 @@ fn an_overlap_rises_from_file_to_lines_and_ends_when_the_changes_agree() {
 }
 
 #[test]
-fn renames_deletions_and_binaries_meet_as_files() {
+fn a_sessions_deletion_and_binary_conflict_and_its_rename_does_not() {
     let (_relay, desk, laptop) = pair();
     share(&desk, &laptop, &[("logo.png", "\0one")]);
     laptop.git(&["mv", SOURCE, "src/main.rs"]);
@@ -55,7 +55,7 @@ fn renames_deletions_and_binaries_meet_as_files() {
     }
     sees_overlaps(
         &desk,
-        &["file README.md", "file logo.png", "file src/lib.rs"],
+        &["lines README.md", "lines logo.png", "file src/lib.rs"],
     );
 }
 

@@ -39,6 +39,8 @@ pub struct Verdict {
     pub changed: Arc<BTreeSet<RepoPath>>,
     /// The overlaps at the levels `lines` and `symbol`, in order of path and not yet annotated.
     pub overlaps: Vec<Overlap>,
+    /// Our files in which an unmerged branch has made the same substantial edit.
+    pub same_edits: Vec<RepoPath>,
 }
 
 /// Compares one checkout with pushed branches. Each call blocks, and no file stays open between
@@ -152,7 +154,11 @@ impl Merger {
             } else if is_truncated {
                 unparsed.push(name.clone());
             }
-            verdicts.push(verdict(objects, side, combine(merged, clashes)));
+            let mut verdict = verdict(objects, side, combine(merged, clashes));
+            if !side.is_target {
+                verdict.same_edits = lookup.same_edits(&ours, &side.work);
+            }
+            verdicts.push(verdict);
         }
         self.gaps.extend(gaps(attribution, &unreadable, &unparsed));
         if our_symbols.is_truncated {
@@ -237,6 +243,7 @@ fn verdict(objects: &mut Objects, side: &BranchWork, mut overlaps: Vec<Overlap>)
     }
     Verdict {
         overlaps,
+        same_edits: Vec::new(),
         name: side.branch.name.clone(),
         short_name: side.branch.short_name.clone(),
         is_trunk: side.is_target,

@@ -17,7 +17,7 @@ use super::objects::Objects;
 use super::overlap::{Level, Overlap};
 use super::quiet::{Kind, has_only_quiet_kinds};
 use super::work::Work;
-use super::{bases, clashes, landed};
+use super::{bases, clashes, landed, same};
 use crate::git::diff::Lines;
 
 /// Each clash that is located costs a pass over the file.
@@ -151,6 +151,20 @@ impl Lookup<'_> {
             });
         }
         overlaps
+    }
+
+    /// Our files in which both sides have made the same substantial edit, each in commits of its own.
+    pub fn same_edits(&mut self, ours: &Work, theirs: &Work) -> Vec<RepoPath> {
+        let mut paths = self.with_history(|history| {
+            // Few sides have an edit in common, so only those are searched for shared commits.
+            if same::edits(ours, theirs, history).is_empty() {
+                return Vec::new();
+            }
+            let [ours, theirs] = bases::in_common_terms(ours, theirs, history);
+            same::edits(&ours, &theirs, history)
+        });
+        paths.retain(|path| !self.is_quiet(path));
+        paths
     }
 
     /// Whether an object was missing since this was last asked. Once a fetch brings it, a result may

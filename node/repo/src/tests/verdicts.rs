@@ -313,3 +313,36 @@ fn a_file_that_our_footprint_leaves_out_is_merged_but_not_named_as_an_origin() {
     assert_eq!((files.len(), &files[0].origin), (1, &None));
     assert!(files[0].is_added());
 }
+
+#[test]
+fn only_a_substantial_edit_that_each_side_made_itself_is_the_same_edit() {
+    let base = "import os\nversion = 1\ntotal = add(price, tax)\nlast = line\n";
+    let body = "rate = find(rate)\nprice *= rate\nlog(price)\n";
+    let cases = [
+        ("total", format!("{body}total"), true),
+        ("total", "rate = find(rate)\ntotal".into(), false),
+        ("import os", "import a\nimport b\nimport c".into(), false),
+        ("add(price, tax)", "add(\nprice, tax\n)".into(), false),
+    ];
+    let team = Team::new(&[("a.py", base)]);
+    let (ours, theirs) = team.pair();
+    let same_edits = || {
+        let mut comparer = Comparer::new(&ours.0);
+        comparer
+            .open()
+            .same_edits(&ours.scan().work, &published(&theirs.scan()))
+    };
+    ours.write("ours.txt", "other work");
+    for (old, new, is_same) in cases {
+        for side in [&ours, &theirs] {
+            side.write("a.py", base.replace(old, &new));
+        }
+        assert_eq!(same_edits().len(), usize::from(is_same), "{new}");
+    }
+
+    theirs.write("a.py", format!("{body}{base}"));
+    theirs.commit();
+    ours.git("checkout a.py");
+    ours.git("pull ../theirs");
+    assert!(same_edits().is_empty());
+}

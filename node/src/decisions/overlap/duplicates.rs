@@ -1,6 +1,7 @@
 //! Finds the sessions and branches that seem to do the same work as ours.
 
 use presence_proto::session::{Kind, Session, TaskState};
+use presence_proto::text::RepoPath;
 
 use super::topics::{Topic, Topics};
 use super::{Overlaps, Side};
@@ -65,9 +66,26 @@ impl Overlaps<'_> {
             let is_rival = |other: &Session| side.id != ours.id || !is_asking(other);
             if let Some((owner, same)) = in_common(ours, &tasks, side, is_rival) {
                 found.push((side, self.duplicate(side, owner, same)));
+            } else if let Some(paths) = self.same_edits(ours, side)
+                && paths
+                    .iter()
+                    .any(|path| ours.owner(path).is_none_or(is_asking))
+            {
+                let same = Same::Edit {
+                    paths: paths.clone(),
+                };
+                found.push((side, self.duplicate(side, side.owner(&paths[0]), same)));
             }
         }
         found.into_iter().map(|(_, duplicate)| duplicate).collect()
+    }
+
+    /// A user's own parked work with our edits in it is a copy that we have taken over.
+    fn same_edits(&self, ours: &Side, side: &Side) -> Option<&Vec<RepoPath>> {
+        if side.source == Some(Source::Parked) && side.about.user == ours.about.user {
+            return None;
+        }
+        self.results?.same_edits.get(&side.id)
     }
 
     fn duplicate(&self, side: &Side, owner: Option<&Session>, same: Same) -> Duplicate {

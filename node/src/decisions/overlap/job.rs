@@ -52,6 +52,8 @@ pub struct Results {
     quiet: BTreeSet<RepoPath>,
     /// For each checkout that has any, the files on which git's verdict is unknown.
     pub doubts: BTreeMap<SideId, Vec<(RepoPath, Doubt)>>,
+    /// For each side that has any, our files in which it has made the same substantial edit.
+    pub(super) same_edits: BTreeMap<SideId, Vec<RepoPath>>,
     /// What could not be fetched of the branches, or not compared with them.
     pub gaps: Vec<Gap>,
     pub older_branches: usize,
@@ -115,7 +117,11 @@ impl Job {
             .iter()
             .filter(|pair| !pair.doubts.is_empty());
         let mut with_repeats = BTreeMap::new();
+        let mut same_edits = BTreeMap::new();
         for pair in worker.checkouts.iter().chain(&worker.pushed) {
+            if !pair.same_edits.is_empty() {
+                same_edits.insert(pair.theirs.id.clone(), pair.same_edits.clone());
+            }
             if !pair.overlaps.is_empty() {
                 with_repeats.insert(pair.theirs.id.clone(), pair.overlaps.clone());
             }
@@ -140,6 +146,7 @@ impl Job {
                 .map(|pair| (pair.theirs.id.clone(), pair.doubts.clone()))
                 .collect(),
             with_repeats,
+            same_edits,
             gaps,
             older_branches: inventory.map_or(0, |inventory| inventory.older_branches),
             catch_up: Chosen::find(&self, worker.pushed.first()),

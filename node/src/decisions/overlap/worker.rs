@@ -56,6 +56,8 @@ pub(super) struct Pair {
     pub retry_at: Option<Timestamp>,
     /// Our files that a checkout has changed too, and on which git's verdict is unknown.
     pub doubts: Vec<(RepoPath, Doubt)>,
+    /// Our files in which the other side has made the same substantial edit.
+    pub same_edits: Vec<RepoPath>,
 }
 
 impl Pair {
@@ -271,7 +273,10 @@ fn checkout_pair(
     lookup: &mut Lookup,
     retry_at: Timestamp,
 ) -> Pair {
-    let merged = lookup.compare_checkouts(&ours.work(), &theirs.work());
+    let their_work = theirs.work();
+    let mut same_edits = lookup.same_edits(&ours.work(), &their_work);
+    same_edits.retain(|path| !has_landed(theirs, path, trunk, lookup));
+    let merged = lookup.compare_checkouts(&ours.work(), &their_work);
     let mut overlaps = combine(merged, lookup.clashes(&ours.footprint, &theirs.footprint));
     overlaps.retain(|overlap| !has_landed(theirs, their_path(overlap), trunk, lookup));
     let doubt = |overlap: &Overlap| Some((overlap.path.clone(), overlap.doubt?));
@@ -283,6 +288,7 @@ fn checkout_pair(
         overlaps,
         retry_at: Some(retry_at).filter(|_| lookup.take_missed()),
         doubts,
+        same_edits,
     }
 }
 
@@ -301,6 +307,7 @@ fn branch_pair(
         at,
         changed,
         overlaps,
+        same_edits,
     } = verdict;
     let source = if is_trunk {
         Source::Trunk
@@ -330,6 +337,7 @@ fn branch_pair(
         overlaps,
         retry_at: None,
         doubts: Vec::new(),
+        same_edits,
     }
 }
 
