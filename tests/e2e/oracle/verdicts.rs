@@ -223,9 +223,11 @@ fn conflicts_between(machine: &Machine, one: &str, other: &str) -> BTreeSet<u64>
             .args(["merge-tree", "--write-tree", one, other]),
     );
     assert!(matches!(merged.code, Some(0 | 1)), "{merged:?}");
-    let messages = merged.stdout.lines();
-    messages
-        .filter(|line| line.starts_with("CONFLICT"))
-        .filter_map(Tree::seed_in)
-        .collect()
+    // Git also says that a folder is in the way of a file that it then deletes cleanly. Where that
+    // stops the merge, the file is among the unmerged ones, whose lines have a tab.
+    let is_stop = |line: &&str| {
+        line.contains('\t') || (line.starts_with("CONFLICT") && !line.contains("(file/directory)"))
+    };
+    let lines = merged.stdout.lines();
+    lines.filter(is_stop).filter_map(Tree::seed_in).collect()
 }
