@@ -58,12 +58,7 @@ fn hover_says_who_and_what_to_do_and_the_actions_ask_and_mute() {
     let task = format!("Their task: {}", HOSTILE.replace('\u{1b}', ""));
     assert_has(
         text(&hover["value"]),
-        &[
-            "@laptop",
-            &task,
-            "uncommitted, from",
-            "goes first",
-        ],
+        &["@laptop", &task, "uncommitted, from", "goes first"],
     );
     assert_eq!(editor.ask_at("textDocument/hover", 6), Value::Null);
     assert_has(

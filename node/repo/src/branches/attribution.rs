@@ -19,6 +19,7 @@ use super::inventory::{Branch, Inventory, targets};
 use super::landed::{Held, Holder};
 use super::objects::{self, Delta, Deltas, MAX_COMMITS_SEARCHED, Objects};
 use crate::checkout::Snapshot;
+use crate::checkout::worktrees::common_dir;
 use crate::compare::work::{File, Work};
 use crate::git::reflog::Reflog;
 
@@ -179,9 +180,9 @@ impl Attribution {
         let log = if ancestries.is_empty() {
             None
         } else {
-            own_log(ours, inventory)
+            own_log(objects, ours, inventory)
         };
-        let made_here: HashSet<_> = log.iter().flat_map(Reflog::committed).collect();
+        let made_here: HashSet<_> = log.iter().flat_map(|log| log.committed()).collect();
         for (branch, mut ancestry) in ancestries {
             if ancestry.commits.is_empty() || is_for_another_trunk(objects, &ancestry, target) {
                 continue;
@@ -189,7 +190,11 @@ impl Attribution {
             let is_known = |id: &ObjectId| taken.contains(id) || made_here.contains(id);
             let mut known: Vec<_> = ancestry.commits.iter().copied().filter(is_known).collect();
             if is_ours(branch) && !taken.contains(&branch.tip) {
-                known.extend(log.iter().flat_map(Reflog::visited).take(MAX_FORMER_HEADS));
+                known.extend(
+                    log.iter()
+                        .flat_map(|log| log.visited())
+                        .take(MAX_FORMER_HEADS),
+                );
             }
             taken.extend(&ancestry.commits);
             if !known.is_empty() {
@@ -378,7 +383,7 @@ fn is_for_another_trunk(
 
 /// Reads our branch's reflog. Returns `None` on a trunk, since commits that were made there and
 /// pushed as a branch count as that branch's work.
-fn own_log(ours: &Snapshot, inventory: &Inventory) -> Option<Reflog> {
+fn own_log(objects: &mut Objects, ours: &Snapshot, inventory: &Inventory) -> Option<Arc<Reflog>> {
     let is_trunk = |name: &&String| {
         inventory
             .branches
@@ -386,5 +391,13 @@ fn own_log(ours: &Snapshot, inventory: &Inventory) -> Option<Reflog> {
             .any(|branch| branch.is_trunk && branch.short_name == **name)
     };
     let branch = ours.branch.as_ref().filter(|name| !is_trunk(name))?;
-    Some(Reflog::read(&ours.root, &format!("refs/heads/{branch}")))
+    let reference = format!("refs/heads/{branch}");
+    let read = || Ok(Arc::new(Reflog::read(&ours.root, &reference)));
+    // Starting git for each worktree would be much of the cost of a push. A reftable has no such file.
+    let file = common_dir(&ours.root).join("logs").join(&reference);
+    let Ok(metadata) = file.metadata() else {
+        return read().ok();
+    };
+    let key = (file, metadata.modified().ok()?, metadata.len());
+    objects.memory.reflogs.get(key, read).ok()
 }

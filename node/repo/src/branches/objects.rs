@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use gix::{ObjectId, Repository};
@@ -19,6 +20,7 @@ use crate::compare::renames::{self, Candidate, Pieces, Renames};
 use crate::compare::work::File;
 use crate::git::diff::Edit;
 use crate::git::odb::Entry;
+use crate::git::reflog::Reflog;
 use crate::git::{diff, odb};
 
 /// A cache pays, because looking up many paths reads the same trees again and again.
@@ -95,6 +97,8 @@ pub struct Memory {
     pub graph: Graph,
     pub works: HashMap<WorkKey, Arc<BranchWork>>,
     pub sources: Memo<(String, Option<ObjectId>, Option<ObjectId>), Arc<SourceChange>>,
+    /// Each is kept by its file, and that file's date and length.
+    pub reflogs: Memo<(PathBuf, SystemTime, u64), Arc<Reflog>>,
     deltas: Memo<(ObjectId, ObjectId), Deltas>,
     edits: Memo<(Option<ObjectId>, ObjectId), Option<Edits>>,
     renames: Memo<(ObjectId, ObjectId), Arc<Renames>>,
@@ -116,6 +120,7 @@ impl Memory {
         self.graph.trim();
         self.works.clear();
         self.sources.age();
+        self.reflogs.age();
         self.deltas.age();
         self.edits.age();
         self.renames.age();

@@ -85,7 +85,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Option<Analysis> {
     if before.len().max(after.len()) > MAX_SOURCE_BYTES {
         return None;
     }
-    let grammar = Grammar::of(path)?;
+    let grammar = Grammar::for_versions(path, &[before, after])?;
     let old = recent::outline(grammar, before)?;
     let new = recent::outline(grammar, after)?;
 

@@ -168,12 +168,17 @@ impl<'a> Catalog<'a> {
     }
 
     fn declarations<'f>(&self, file: &'f File) -> &'f Declarations {
-        self.skim(file).declarations.get_or_init(|| {
-            let outline = || Outline::read(Grammar::of(&file.path)?, &self.text(file)?);
-            outline()
-                .map(|outline| outline.declarations)
-                .unwrap_or_default()
-        })
+        static NONE: LazyLock<Declarations> = LazyLock::new(Declarations::default);
+        let known = &self.skim(file).declarations;
+        if let Some(declarations) = known.get() {
+            return declarations;
+        }
+        let read = || Outline::read(Grammar::of(&file.path)?, &self.text(file)?);
+        match read() {
+            Some(outline) => known.get_or_init(|| outline.declarations),
+            // A parse that was given up is no result to keep.
+            None => &NONE,
+        }
     }
 
     fn skim<'f>(&self, file: &'f File) -> &'f Skimmed {

@@ -47,6 +47,7 @@
 
 use std::sync::LazyLock;
 
+use gix::bstr::ByteSlice;
 use presence_proto::footprint::Language;
 use tree_sitter::Query;
 
@@ -85,6 +86,16 @@ impl Grammar {
                 compiled!(TypeScript, LANGUAGE_TSX, "typescript.scm", "jsx.scm")
             }
         })
+    }
+
+    /// Compiling a query takes longer than most parses. So JavaScript in which none of `versions` can
+    /// have JSX is read as TypeScript, whose query is likely to be needed anyway.
+    pub fn for_versions(path: &str, versions: &[&[u8]]) -> Option<&'static Self> {
+        let may_have_jsx = |source: &&[u8]| source.contains_str("</") || source.contains_str("/>");
+        if Language::of(path)? == Language::TypeScript && !versions.iter().any(may_have_jsx) {
+            return Self::of(".ts");
+        }
+        Self::of(path)
     }
 
     fn new(language: Language, syntax: impl Into<tree_sitter::Language>, query: &str) -> Self {

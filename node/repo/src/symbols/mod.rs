@@ -85,7 +85,8 @@ pub fn spans(path: &str, source: &[u8]) -> Vec<Span> {
     if source.len() > MAX_SOURCE_BYTES {
         return Vec::new();
     }
-    let outline = Grammar::of(path).and_then(|grammar| recent::outline(grammar, source));
+    let grammar = Grammar::for_versions(path, &[source]);
+    let outline = grammar.and_then(|grammar| recent::outline(grammar, source));
     outline
         .map(|outline| outline.spans.clone())
         .unwrap_or_default()

@@ -45,21 +45,35 @@ impl ChangedWords {
         if let (Some(old), Some(new)) = (split(before), split(after)) {
             for (version, other, is_old) in [(&old, &new, true), (&new, &old, false)] {
                 let changed = only_in(version, other);
-                mentioned.extend(with_heads(version, changed.iter().copied()));
-                let outer = changed
-                    .iter()
-                    .filter(|at| !version.all[**at].is_in_function);
+                for at in with_heads(version, changed.iter().copied()) {
+                    mentioned.extend(version.words(at).flat_map(hashes));
+                }
                 parts.extend(parts_around(version, &changed));
+                let mut outer = changed.clone();
+                outer.retain(|at| !version.all[*at].is_in_function);
                 if is_old {
-                    reshaped.extend(with_heads(version, outer.copied()));
                     reshaped.extend(changed.iter().filter_map(|at| field_in(version, *at)));
                 } else {
-                    let texts = outer.clone().map(|at| version.all[*at].text.clone());
-                    declared.extend(texts.flat_map(|text| hashes(&version.code[text])));
+                    declared.extend(
+                        outer
+                            .iter()
+                            .flat_map(|at| version.words(*at))
+                            .flat_map(hashes),
+                    );
                     // A new member breaks nothing by its own name, but may be required of its type.
-                    let heads = outer.filter_map(|at| version.all[*at].head);
-                    let old_heads = heads.filter(|head| changed.binary_search(head).is_err());
-                    reshaped.extend(with_heads(version, old_heads));
+                    outer = outer
+                        .iter()
+                        .filter_map(|at| version.all[*at].head)
+                        .collect();
+                    outer.retain(|head| changed.binary_search(head).is_err());
+                }
+                let still_imported = imported(other);
+                for at in with_heads(version, outer.into_iter()) {
+                    let mut defined = version.defined_words(at);
+                    if version.is_import(at) {
+                        defined.retain(|word| !still_imported.contains(word));
+                    }
+                    reshaped.extend(defined.into_iter().flat_map(hashes));
                 }
             }
         } else {
@@ -155,19 +169,27 @@ fn only_in(version: &Statements, other: &Statements) -> Vec<usize> {
     (0..version.all.len()).filter(is_changed).collect()
 }
 
-/// The words of some statements and of their heads.
-fn with_heads(version: &Statements, chosen: impl Iterator<Item = usize>) -> Vec<Word> {
-    let mut seen = HashSet::new();
-    let mut found = Vec::new();
+/// The indices of some statements and of their heads.
+fn with_heads(version: &Statements, chosen: impl Iterator<Item = usize>) -> HashSet<usize> {
+    let mut found = HashSet::new();
     for first in chosen {
         let mut next = Some(first);
-        while let Some(at) = next.filter(|at| seen.insert(*at)) {
-            let statement = &version.all[at];
-            found.extend(hashes(&version.code[statement.text.clone()]));
-            next = statement.head;
+        while let Some(at) = next.filter(|at| found.insert(*at)) {
+            next = version.all[at].head;
         }
     }
     found
+}
+
+/// The words that a file imports at its top level, and under their own names.
+fn imported(version: &Statements) -> HashSet<&[u8]> {
+    let is_plain_import = |at: &usize| {
+        version.all[*at].head.is_none()
+            && version.is_import(*at)
+            && version.words(*at).all(|word| word != b"as")
+    };
+    let imports = (0..version.all.len()).filter(is_plain_import);
+    imports.flat_map(|at| version.words(at)).collect()
 }
 
 fn sorted<T: Ord>(mut words: Vec<T>) -> Box<[T]> {
@@ -348,6 +370,9 @@ mod tests {
         ],
         ["a.ts", "function f(): { a: «A|B» } { g() }", "f", "g"],
         ["a.ts", "class C {\n m() { «g|h»() }\n «|x: T»\n}", "C", "g"],
+        ["a.py", "from a import «x, y|y»\n", "x", "y"],
+        ["a.py", "def f(a: T«|, b») -> R:\n  pass\n", "f", "T"],
+        ["a.rs", "impl S { fn f() -> «A|B» {} }", "f", "S"],
         ["a.go", "type S struct {\n A int\n «B|C» int\n}", "B", "A"],
     ];
 

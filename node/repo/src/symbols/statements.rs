@@ -31,6 +31,8 @@ pub struct Statement {
     /// A hash of its text and of all its heads.
     pub digest: u64,
     pub is_in_function: bool,
+    /// It defines one name, and what it has in parentheses or after an arrow only uses others.
+    is_signature: bool,
 }
 
 pub struct Statements {
@@ -91,6 +93,43 @@ impl Statements {
         }
         Some(splitter.found)
     }
+
+    pub fn words(&self, at: usize) -> impl Iterator<Item = &[u8]> {
+        words(&self.code[self.all[at].text.clone()])
+    }
+
+    /// Whether a statement only brings in names.
+    pub fn is_import(&self, at: usize) -> bool {
+        let first = self.words(at).next();
+        first.is_some_and(|word| is_among(word, "from import use using"))
+    }
+
+    /// The words of a statement that may be names which it defines.
+    pub fn defined_words(&self, at: usize) -> Vec<&[u8]> {
+        if self.words(at).next() == Some(b"impl") && self.all[at].is_signature {
+            return Vec::new();
+        }
+        if !self.all[at].is_signature {
+            return self.words(at).collect();
+        }
+        let mut found = Vec::new();
+        let mut depth = 0;
+        let text = &self.code[self.all[at].text.clone()];
+        for part in text.split_inclusive(|byte| b"()".contains(byte)) {
+            if depth == 0 {
+                if part.trim_ascii_start().starts_with(b"->") {
+                    break;
+                }
+                found.extend(words(part));
+            }
+            depth += i32::from(part.ends_with(b"(")) - i32::from(part.ends_with(b")"));
+        }
+        // A parenthesis in a string has spoiled the count.
+        if depth != 0 {
+            return self.words(at).collect();
+        }
+        found
+    }
 }
 
 impl Splitter {
@@ -149,13 +188,22 @@ impl Splitter {
             head,
             digest,
             is_in_function: self.block.is_in_function,
+            is_signature: false,
         });
         Some(self.found.all.len() - 1)
     }
 
     fn enter(&mut self, is_function: bool, indent: usize) {
+        let is_signature = self.block.brackets == 0
+            && (is_function
+                || self.language == Language::Python
+                || self.text().starts_with(b"impl"));
+        let head = self.end_statement();
+        if let Some(head) = head {
+            self.found.all[head].is_signature = is_signature;
+        }
         let inner = Block {
-            head: self.end_statement().or(self.block.head),
+            head: head.or(self.block.head),
             is_in_function: self.block.is_in_function || is_function,
             brackets: 0,
             indent,

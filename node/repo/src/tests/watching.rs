@@ -292,3 +292,18 @@ fn an_unreadable_checkout_fails_with_a_reason_and_recovers() {
     ours.write(".git/index", index);
     observer.uncommitted(&[]);
 }
+
+#[test]
+fn a_large_edit_is_reported_at_once_and_its_names_follow() {
+    let filler = "// filler\n".repeat(2000);
+    let team = Team::new(&[("a.rs", &format!("pub fn gone() {{}}\n{filler}"))]);
+    let (ours, _) = team.pair();
+    let observer = Observer::of(&ours);
+    let broken = |snapshot: &Snapshot| snapshot.footprint.files()[0].symbols.broken().len();
+
+    ours.write("a.rs", &filler);
+    let first = observer.uncommitted(&["a.rs"]);
+    assert!(first.is_parsing);
+    assert_eq!(broken(&first), 0);
+    assert_eq!(broken(&observer.snapshot(|it| !it.is_parsing)), 1);
+}

@@ -3,6 +3,7 @@
 mod attribution;
 mod fetching;
 mod merging;
+mod parsing;
 mod staying_current;
 
 use std::time::Duration;
