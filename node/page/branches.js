@@ -6,13 +6,11 @@
 
 /** @import { Landing, Piece } from "./scene.js" */
 
-import { card, inItsDirection, keyed, make, sentence, shape, toned } from "./dom.js";
+import { card, inItsDirection, keyed, make, oneColumn, sentence, shape, toned } from "./dom.js";
 import { admits, hiddenNote } from "./filter.js";
 
 /** A column is this wide, unless there are so many that they must share the room. */
 const COLUMN_PX = 18;
-/** This many numbers fit above the columns. */
-const MAX_NUMBERS = 14;
 
 /**
  * @param {Landing | undefined} landing
@@ -131,7 +129,8 @@ function cells(piece, columns, chosen) {
 
 /** @param {Map<number, number>} columns */
 function numbers(columns) {
-  const step = Math.ceil(columns.size / MAX_NUMBERS);
+  const roomForNumbers = oneColumn.matches ? 7 : 14;
+  const step = Math.ceil(columns.size / roomForNumbers);
   const labels = [...columns]
     .filter(([, column]) => column % step === Math.floor(step / 2))
     .map(([number, column]) => {

@@ -191,3 +191,48 @@ fn each_command_that_the_page_offers_works_from_any_folder() {
         |held| *held == commands[0],
     );
 }
+
+#[test]
+fn the_branches_are_drawn_in_waves_and_said_in_words() {
+    if !Browser::is_available() {
+        return;
+    }
+    let world = World::default();
+    push_branches(&world, 3, false);
+    let [desk] = world.team(["desk"], &[]);
+    let web = Web::start(&desk);
+    let mut page = Browser::open(&world, &web.address());
+    page.shows(".piece strong", &["topic-000", "topic-001", "topic-002"]);
+    page.shows(
+        ".wave:nth-of-type(2) h3",
+        &["Wave 1 can land now, in any order"],
+    );
+    page.shows(".spoken", &["conflicts with 2"; 3]);
+    let marked = "[...document.querySelectorAll('.conflict')].map((row) => \
+        [0, 1, 2].map((column) => +row.isPointInFill(new DOMPoint(column + 0.5, 0.5))))";
+    assert_eq!(
+        page.evaluate(marked),
+        json!([[0, 1, 1], [1, 0, 1], [1, 1, 0]])
+    );
+
+    page.evaluate("document.querySelector('.piece summary').focus()");
+    page.shows(".rival strong", &["topic-001", "topic-002"]);
+    page.shows(
+        ".caption",
+        &["topic-000 collides with 2 topic-001, 3 topic-002"],
+    );
+    page.call(
+        "Input.dispatchKeyEvent",
+        json!({"type": "char", "text": "\r"}),
+    );
+    let said = page.evaluate("document.querySelector('.piece[open] dl').innerText");
+    assert_has(
+        text(&said),
+        &["Mei", "origin/topic-001, origin/topic-002", "a.txt"],
+    );
+
+    page.evaluate("document.getElementById('filter').focus()");
+    page.call("Input.insertText", json!({"text": "topic-001"}));
+    page.shows(".piece strong", &["topic-001"]);
+    assert_eq!(page.complaints, [] as [Value; 0]);
+}
