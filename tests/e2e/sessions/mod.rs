@@ -15,6 +15,7 @@ mod hooks;
 mod keeping;
 mod latency;
 mod lineage;
+mod moved;
 mod numbers;
 mod overlap;
 mod parked;

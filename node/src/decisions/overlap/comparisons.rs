@@ -13,6 +13,7 @@ use presence_repo::symbols::Backlog;
 
 use super::Sides;
 use super::job::{Finished, Job, Results};
+use super::moved::Moves;
 use super::worker::{PushedSides, SharedWorker, Worker};
 
 /// How long a checkout's comparisons are kept up to date after a hook or a view has asked. An agent
@@ -33,6 +34,7 @@ struct Compared {
     is_awaited: bool,
     parsing: Parsing,
     results: Arc<Results>,
+    moves: Moves,
     worker: SharedWorker,
 }
 
@@ -96,6 +98,7 @@ impl Comparisons {
             is_awaited: false,
             parsing: Parsing::Nothing,
             results: Arc::default(),
+            moves: Moves::default(),
             worker: Worker::shared(root, &self.pushed_sides),
         })
     }
@@ -143,9 +146,11 @@ impl Comparisons {
         let root = self.due(sides, now)?.to_owned();
         let ours = sides.at(&root)?;
         let compared = self.by_root.get_mut(&root)?;
+        compared.moves = Moves::find(ours, sides, &compared.moves, now);
         let others = sides
             .counted()
-            .filter(|side| side.id != ours.id && !side.footprint.is_empty());
+            .filter(|side| side.id != ours.id && !side.footprint.is_empty())
+            .filter(|side| !compared.moves.contains(&side.id));
         compared.is_awaited = false;
         if compared.parsing == Parsing::Done {
             compared.parsing = Parsing::Nothing;

@@ -11,6 +11,7 @@ mod choice;
 mod comparisons;
 mod duplicates;
 mod job;
+mod moved;
 mod numbers;
 mod rows;
 mod scope;

@@ -13,6 +13,7 @@ use presence_repo::checkout::Snapshot;
 use presence_repo::compare::work::Work;
 
 use super::duplicates::SideTopics;
+use super::moved::is_at_rest;
 use crate::api::Source;
 
 /// Work that nobody has touched for this long is unlikely ever to be merged.
@@ -231,6 +232,8 @@ impl Side {
         self.id == other.id
             && self.source == other.source
             && self.footprint == other.footprint
+            && self.about.user == other.about.user
+            && is_at_rest(self, false) == is_at_rest(other, false)
             && self.about.head == other.about.head
             && self.about.branch == other.about.branch
             && self.about.shapes == other.about.shapes
