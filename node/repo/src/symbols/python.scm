@@ -3,6 +3,7 @@
   (#set! hoisted-variables) (#set! keyword-arguments)
   (#set! constructors "__init__")
   (#set! index-files "__init__")
+  (#set! quiet-kinds "required_field")
   (#set! declaring-words "def class self type")
   (#set! vague-types "Any object Literal Callable None _"))
 

@@ -3,6 +3,7 @@
   (#set! hoisted-variables)
   (#set! constructors "constructor")
   (#set! index-files "index") (#set! loose-implementations)
+  (#set! quiet-kinds "required_field visibility")
   (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override")
   (#set! vague-types "any unknown object"))
 

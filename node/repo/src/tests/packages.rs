@@ -1,5 +1,6 @@
 //! Level `symbol` in Java and C#, which have packages, overloads and members without `this`.
 
+use super::Team;
 use super::receivers::check;
 
 const JAVA: [(&str, &str); 3] = [
@@ -337,5 +338,26 @@ fn csharp_tells_types_apart_by_their_number_of_parameters() {
         ["Box {", "Bag {"],
         "New.cs",
         &[(generic, false), (plain, true)],
+    );
+}
+
+#[test]
+fn a_kind_that_its_language_keeps_quiet_is_shown_as_quiet() {
+    let store = "public interface IStore { void Load(); }\n";
+    let team = Team::new(&[("IStore.cs", store), ("Cart.cs", "class Cart { }\n")]);
+    let (ours, theirs) = team.pair();
+    theirs.replace("IStore.cs", "Load();", "Load(); void Save();");
+    theirs.replace(
+        "Cart.cs",
+        "{ }",
+        "{ public required int Tax { get; init; } }",
+    );
+    ours.write("Disk.cs", "class Disk : IStore { public void Load() {} }");
+    ours.write("Till.cs", "class Till { Cart it = new Cart(); }");
+    let overlaps = ours.detailed_overlaps(&theirs);
+    let rows = overlaps.iter().map(|row| (row.path.as_str(), row.is_quiet));
+    assert_eq!(
+        Vec::from_iter(rows),
+        [("Disk.cs", false), ("Till.cs", true)]
     );
 }
