@@ -1,4 +1,4 @@
-//! Studies that replay the merges of any repository through the real program. `docs/overlap.md` says
+//! Studies that replay the merges of any repository through the real program. `docs/branches.md` says
 //! how to run them.
 
 #![cfg(unix)]
@@ -114,7 +114,7 @@ fn listed() {
 }
 
 fn setting(name: &str) -> String {
-    env::var(name).unwrap_or_else(|_| panic!("set {name}, as docs/overlap.md describes"))
+    env::var(name).unwrap_or_else(|_| panic!("set {name}, as docs/branches.md describes"))
 }
 
 #[derive(Default)]
