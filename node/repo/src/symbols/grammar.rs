@@ -12,6 +12,7 @@
 //! | `@omissible`, `@variadic`, `@implied` | A parameter that takes at most one argument, any number, or none |
 //! | `@shape` | Any other part that its users depend on, such as its result type |
 //! | `@manner` | A word that changes how it is called, such as `async` |
+//! | `@generic`, `@instance` | A list whose length tells types of one name apart, and the name in a use that has one |
 //! | `@unshaped` | A token that users do not depend on |
 //! | `@class`, `@primary` | A type that has a constructor even if it declares none, and the parameters in its head |
 //! | `@partial`, `@abstract` | A type of which other files may declare more, and a class that may lack methods |
