@@ -1,5 +1,6 @@
 //! The part of a definition that its users depend on.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use presence_proto::text::Name;
@@ -135,10 +136,10 @@ impl Signature {
                     .kind
                     .as_ref()
                     .zip(old.kind.as_ref())
-                    .is_none_or(|(new, old)| new == old)
+                    .is_none_or(|(new, old)| admits(new, old))
                 && (new.is_optional || !old.is_optional)
         };
-        (self.shape == old.shape || !is_annotated && old.shape.is_empty())
+        (is_same_type(&self.shape, &old.shape) || !is_annotated && old.shape.is_empty())
             && self.manner == old.manner
             && self.arity == old.arity
             && kept.iter().zip(&old.parameters).all(accepts)
@@ -192,6 +193,34 @@ impl Signature {
         });
         self.shape.iter().copied().chain(parameters).collect()
     }
+}
+
+fn is_same_type(one: &[u64], other: &[u64]) -> bool {
+    admits(one, other) && admits(other, one)
+}
+
+/// Whether the type `new` takes every value of `old`: it is the same, or a union with all its tokens.
+/// The order and the spelling of a union mean nothing.
+fn admits(new: &[u64], old: &[u64]) -> bool {
+    if new == old {
+        return true;
+    }
+    let token = |text: &str| hash(text.as_bytes());
+    let [bar, open, close, union, optional] = ["|", "[", "]", "Union", "Optional"].map(token);
+    // The tokens run from the last to the first.
+    let is_spelled_out = |pair: &[u64]| pair == [open, union] || pair == [open, optional];
+    if !new.contains(&bar) && !new.windows(2).any(is_spelled_out) {
+        return false;
+    }
+    let members = |tokens: &[u64]| {
+        let mut members = BTreeSet::from_iter(tokens.iter().copied());
+        if members.remove(&optional) {
+            members.insert(token("None"));
+        }
+        members.retain(|member| ![bar, open, close, union].contains(member));
+        members
+    };
+    members(new).is_superset(&members(old))
 }
 
 pub fn hash(value: impl Hash) -> u64 {

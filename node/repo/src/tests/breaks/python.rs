@@ -166,6 +166,22 @@ fn a_reshaped_definition() {
 }
 
 #[test]
+fn a_union_breaks_its_users_only_if_its_members_change() {
+    let base = &[(SHOP, "def total(tax: Optional[int]) -> int | str: ...")];
+    let call = Add(NEW, "from .shop import total\ntotal(1)\n");
+    for (old, new, expected) in [
+        ("Optional[int]", "None | int", ""),
+        ("Optional[int]", "Union[int, float, None]", ""),
+        ("int | str", "str | int", ""),
+        ("Optional[int]", "int", "Signature total"),
+        ("Optional[int]", "str | None", "Signature total"),
+        ("int | str", "int | str | None", "Signature total"),
+    ] {
+        check(base, &[Swap(SHOP, old, new)], &[(call, expected)]);
+    }
+}
+
+#[test]
 fn a_removed_import() {
     check(
         BASE,
