@@ -181,7 +181,11 @@ fn relay(build: Build) -> Value {
 
 #[test]
 fn commands_print_every_released_field() {
-    assert_keeps(&commands(Build::Today), &recorded("commands.json"));
+    let mut released = recorded("commands.json");
+    // The release erased a session's own task when the session gave back one of the plan.
+    released["end --session taker"]["task"] = "Look for a task".into();
+    released["log"]["events"][14]["task"] = "Look for a task".into();
+    assert_keeps(&commands(Build::Today), &released);
 }
 
 #[test]

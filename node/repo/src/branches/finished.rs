@@ -129,6 +129,8 @@ pub enum Found {
     Pushed(Branch),
     /// The clone has this commit, as it does when another of its worktrees made it.
     Commit(ObjectId),
+    /// Its own branch has been pushed, but does not show it. Its lines may have been changed since.
+    Namesake(Branch),
     Nowhere,
 }
 
@@ -156,10 +158,10 @@ impl Finder {
         if self.is_here(work) {
             return Found::Here;
         }
+        let is_its_own = |branch: &Branch| work.branch.as_deref() == Some(&branch.short_name);
         if let Some(inventory) = inventory
             && let Ok(repo) = odb::open(&inventory.objects)
         {
-            let is_its_own = |branch: &Branch| work.branch.as_deref() == Some(&branch.short_name);
             let mut branches: Vec<_> = inventory.branches.iter().collect();
             branches.sort_by_key(|branch| (!branch.is_trunk, !is_its_own(branch)));
             // A walk through history is too slow for every branch of a large repository.
@@ -170,6 +172,12 @@ impl Finder {
             if let Some(branch) = branches.into_iter().find(has_it) {
                 return Found::Pushed(branch.clone());
             }
+        }
+        let mut branches = inventory.iter().flat_map(|inventory| &inventory.branches);
+        if let Some(own) = branches.find(|branch| !branch.is_trunk && is_its_own(branch))
+            && work.commit.is_none()
+        {
+            return Found::Namesake(own.clone());
         }
         match commit_of(work) {
             Some(commit) if self.repo.has_object(commit) => Found::Commit(commit),

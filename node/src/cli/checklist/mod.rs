@@ -18,6 +18,7 @@ use presence_repo::git::Repository;
 use presence_system::error::Error;
 use regex::Regex;
 
+use self::clauses::opens_with_clause;
 use self::items::{Kind, items};
 use self::marks::State;
 use self::order::Order;
@@ -50,20 +51,10 @@ static UNREAD_DEPENDENCY: Pattern = pattern!(
 
 /// `file` is where `markdown` was read from, as it was typed.
 pub fn tasks(markdown: &str, file: &Path, repository: &Repository) -> Result<ImportTasks> {
-    let source = repository
-        .all_relative(&[file.into()])
-        .ok()
-        .filter(|_| file.is_file());
-    read(
-        markdown,
-        source.and_then(|mut paths| paths.pop()),
-        &repository.root,
-        |path| {
-            Ok(repository
-                .all_relative(&[repository.root.join(path)])?
-                .remove(0))
-        },
-    )
+    let spell = |path: &Path| Ok(repository.all_relative(&[path.into()])?.remove(0));
+    let source = spell(file).ok().filter(|_| file.is_file());
+    let root = &repository.root;
+    read(markdown, source, root, |path| spell(&root.join(path)))
 }
 
 fn read(
@@ -117,44 +108,41 @@ fn read(
         let limit = Line::MAX_CHARS;
         warnings.push(format!("cut the tasks of {lines}, which have over {limit} characters. The rest is only in the file."));
     }
-    let task =
-        |entry: &Entry, after| {
-            let text = &entry.clauses.text;
-            let mut files = entry
-                .clauses
-                .files
-                .iter()
-                .map(|path| spell(path))
-                .collect::<Result<Vec<_>>>()?;
-            let mut mentioned: Vec<_> = text.split('`').skip(1).step_by(2).collect();
-            // spec-kit has each task name its file, with or without backticks.
-            if has_ids {
-                let words = text
-                    .split(' ')
-                    .map(|word| word.trim_end_matches(['.', ',', ':', ';']));
-                mentioned.extend(words.filter(|word| {
-                    word.contains('/') && !word.contains(['`', '(', ')', '"', '\''])
-                }));
-            }
-            mentioned.retain(|word| is_path(word, root));
-            files.extend(mentioned.into_iter().filter_map(|word| spell(word).ok()));
-            let text = if is_long(entry) { &cut(text) } else { text };
-            anyhow::Ok(NewTask {
-                text: compose::task_text(text)?,
-                after,
-                files: distinct(files),
-                line: Some(entry.item.line),
-                rest_in: source.clone().filter(|_| is_long(entry)),
-            })
-        };
-    let tasks = open.iter().map(|&place| {
-        task(&entries[place], order.after(place)?)
-            .with_context(|| because_of(entries[place].item.line))
-    });
-    Ok(ImportTasks {
-        tasks: tasks.collect::<Result<_>>()?,
-        warnings,
-    })
+    let mut tasks = Vec::new();
+    for &place in &open {
+        let entry = &entries[place];
+        let text = &entry.clauses.text;
+        let named = entry.clauses.files.iter().map(|path| spell(path));
+        let mentioned = mentioned_paths(text, has_ids, root).filter_map(|path| spell(path).ok());
+        let files: Result<_> = named.chain(mentioned.map(Ok)).collect();
+        let text = if is_long(entry) { &cut(text) } else { text };
+        let at_line = || because_of(entry.item.line);
+        tasks.push(NewTask {
+            text: compose::task_text(text).with_context(at_line)?,
+            after: order.after(place)?,
+            files: distinct(files.with_context(at_line)?),
+            line: Some(entry.item.line),
+            rest_in: source.clone().filter(|_| is_long(entry)),
+        });
+    }
+    Ok(ImportTasks { tasks, warnings })
+}
+
+/// Yields the paths in backticks. In a file with ids, each task names its files also without them.
+fn mentioned_paths<'a>(
+    text: &'a str,
+    has_ids: bool,
+    root: &'a Path,
+) -> impl Iterator<Item = &'a str> {
+    let quoted = text.split('`').skip(1).step_by(2);
+    let words = text
+        .split(' ')
+        .map(|word| word.trim_end_matches(['.', ',', ':', ';']));
+    let is_bare =
+        move |word: &&str| has_ids && word.contains('/') && !word.contains(['`', '(', ')', '"']);
+    quoted
+        .chain(words.filter(is_bare))
+        .filter(|word| is_path(word, root))
 }
 
 fn cut(text: &str) -> String {
@@ -182,7 +170,8 @@ fn skipped(entries: &[Entry]) -> Vec<String> {
         entry.state != State::Open && (entry.item.kind == Kind::Bullet || entry.role == Role::Task)
     };
     let is_passed_over = |entry: &Entry| {
-        entry.item.kind == Kind::Bullet && entry.state == State::Open && entry.role == Role::Other
+        let is_listed = entry.item.kind == Kind::Bullet || opens_with_clause(&entry.item.text);
+        is_listed && entry.state == State::Open && entry.role == Role::Other
     };
     let closed =
         lines(entries, is_closed).map(|lines| format!("skipped {lines} as ticked or struck out."));

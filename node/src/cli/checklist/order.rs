@@ -5,7 +5,7 @@ use presence_system::error::Error;
 
 use super::clauses::is_id;
 use super::marks::numbered;
-use super::outline::{Entry, Role};
+use super::outline::{Entry, Role, begins_with};
 use crate::api::After;
 
 pub struct Order<'a> {
@@ -131,7 +131,7 @@ impl Order<'_> {
         )
     }
 
-    /// Matches whole words. A task is preferred to a heading, and then a whole text to a beginning.
+    /// A task is preferred to a heading, and then a whole text to a beginning.
     fn by_words(&self, words: &str, from: usize) -> Vec<usize> {
         let words = words.to_lowercase();
         let text = |place: usize| self.entries[place].clauses.text.to_lowercase();
@@ -139,10 +139,7 @@ impl Order<'_> {
             let entry = &self.entries[place];
             let counts =
                 place != from && (entry.role == Role::Task || !entry.item.children.is_empty());
-            counts
-                && text(place)
-                    .strip_prefix(&words)
-                    .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+            counts && begins_with(&text(place), &words)
         };
         let rank = |place: usize| (self.entries[place].role != Role::Task, text(place) != words);
         best((0..self.entries.len()).filter(begins_so), rank)

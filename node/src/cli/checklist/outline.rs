@@ -91,12 +91,14 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
     let has_marks = has_boxes
         || counted().any(|item| item.kind == Kind::Heading && item.marks.number.is_some());
 
-    let beginnings: Vec<_> = items.iter().map(|item| item.text.to_lowercase()).collect();
-    let is_item = |words: &str| {
-        let words = words.to_lowercase();
-        numbered(&format!("{words}: ")).is_some()
-            || beginnings.iter().any(|text| text.starts_with(&words))
+    let may_be_named = |item: &&Item| {
+        !item.children.is_empty()
+            || item.kind != Kind::Prose && !(has_boxes && item.marks.is_plain())
     };
+    let names: Vec<_> = counted()
+        .filter(may_be_named)
+        .map(|item| (item.line, item.text.to_lowercase()))
+        .collect();
 
     let mut entries: Vec<Entry> = Vec::new();
     for (item, &section) in items.iter().zip(&sections) {
@@ -115,6 +117,12 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
             Some(State::Dropped) => State::Dropped,
             Some(State::Done) if !marks.has_box => State::Done,
             _ => marks.state,
+        };
+        let is_item = |words: &str| {
+            let words = words.to_lowercase();
+            let mut others = names.iter().filter(|(line, _)| *line != item.line);
+            numbered(&format!("{words}: ")).is_some()
+                || others.any(|(_, text)| begins_with(text, &words))
         };
         let clauses = Clauses::of(text, &is_item);
         let children = || item.children.iter().map(|&child| &items[child]);
@@ -169,6 +177,12 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
         });
     }
     entries
+}
+
+/// Matches whole words.
+pub fn begins_with(text: &str, words: &str) -> bool {
+    text.strip_prefix(words)
+        .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
 }
 
 fn sections(items: &[Item]) -> Vec<Section> {

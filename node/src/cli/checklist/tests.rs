@@ -229,6 +229,10 @@ fn a_dependency_means_what_is_written_and_binds_subtasks() {
             "1. A\n2. B (after 1)\n   - C\n     - D\n",
             &["A", "B <0> <2>", "C <0> <3>", "D <0>"],
         ),
+        (
+            "- Login page (after login)\n",
+            &["Login page (after login)"],
+        ),
         ("- A (after B)\n  - B\n", &["A <1>", "B"]),
         ("- [ ] A\n- Group (after A)\n  - [ ] B\n", &["A", "B <0>"]),
         (

@@ -102,7 +102,7 @@ fn prerequisite_line(
     let place = whereabouts(work, audience);
     match work.place {
         WorkPlace::Unknown => format!(
-            "It builds on the work of {whose}, which was {place}, and has not been found here or on the remote. If you lack it: `{next}`\n"
+            "It builds on the work of {whose}, which was {place}, and has not been found yet. If you lack it: `{next}`\n"
         ),
         _ => format!(
             "It builds on the work of {whose}, which this checkout lacks. That work is {place}. To get it: `{next}`\n"

@@ -48,7 +48,9 @@ impl Context<'_> {
     ) -> Result<()> {
         let taking = async {
             let taken = self.take(caller, wanted, force, asked_at).await?;
-            let prerequisites = self.prerequisites(Some(&taken.session), taken.id).await;
+            let prerequisites = self
+                .prerequisites(Some(&taken.session), taken.id, asked_at)
+                .await;
             anyhow::Ok((taken, prerequisites))
         };
         let (taken, prerequisites) = tokio::select! {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use presence_proto::plan::{Listed, Place, Standing, TaskId, Whereabouts};
 use presence_proto::session::Kind;
@@ -21,7 +21,8 @@ use crate::decisions::overlap::SideId;
 
 /// How long an answer waits for each look into git.
 const LOOK_TIMEOUT: Duration = Duration::from_secs(2);
-const FETCH_TIMEOUT: Duration = Duration::from_secs(4);
+/// The branches must have come this long after a take began, or its command would give up.
+const FETCHED_WITHIN: Duration = Duration::from_secs(15);
 
 impl Context<'_> {
     /// An agent is where it edits, which need not be where its shell is.
@@ -109,6 +110,7 @@ impl Context<'_> {
         &self,
         session: Option<&Name>,
         id: TaskId,
+        asked_at: Instant,
     ) -> Vec<Prerequisite> {
         let works = {
             let room = self.room.read();
@@ -122,8 +124,11 @@ impl Context<'_> {
             return Vec::new();
         }
         // The work may have been pushed or merged since the branches were last fetched.
-        self.refresh_branches(FETCH_TIMEOUT).await;
+        let late = self
+            .refresh_branches(FETCHED_WITHIN.saturating_sub(asked_at.elapsed()))
+            .await;
         let inventory = self.room.read().pushed.inventory(self.root).cloned();
+        let has_branches = late.is_none() && inventory.is_some();
         let root = self.checkout_of(session);
         let sought = works.clone();
         let look = spawn_blocking(move || {
@@ -139,15 +144,21 @@ impl Context<'_> {
         };
         let room = self.room.read();
         let mut all: Vec<Prerequisite> = Vec::new();
-        for (id, work) in &works {
-            let found = found.remove(id).unwrap_or(Found::Nowhere);
-            let Some((work, next)) = way_to(&room, *id, work, found) else {
+        for (done, work) in &works {
+            let found = found.remove(done);
+            let has_looked = has_branches && found.is_some();
+            let Some((work, mut next)) =
+                way_to(&room, *done, work, found.unwrap_or(Found::Nowhere))
+            else {
                 continue;
             };
+            if work.place == WorkPlace::Unknown && !has_looked {
+                next = format!("presence plan take {id}");
+            }
             match all.iter_mut().find(|earlier| earlier.next == next) {
-                Some(earlier) => earlier.tasks.push(id.to_string()),
+                Some(earlier) => earlier.tasks.push(done.to_string()),
                 None => all.push(Prerequisite {
-                    tasks: vec![id.to_string()],
+                    tasks: vec![done.to_string()],
                     work,
                     next,
                 }),
@@ -226,7 +237,9 @@ fn way_to(
         SideId::Elsewhere(doer.machine.name.clone(), Some(work.checkout.clone()))
     };
     let is_still_there = room.sides.counted().any(|other| {
-        other.id == side && other.about.branch == work.branch && !other.footprint.is_empty()
+        let is_unpushed = other.about.has_unpushed != Some(false)
+            || other.footprint.files().iter().any(|file| !file.committed);
+        other.id == side && other.about.branch == work.branch && is_unpushed
     });
     let apply = format!("presence diff {} | git apply", listed.checkout);
     let ask = |to: &str| {
@@ -234,24 +247,22 @@ fn way_to(
             "presence post question 'Where can I get the work of your done tasks? Please push it.' --to {to}"
         )
     };
+    let mut pushed = |branch: &Branch| {
+        listed.branch = Some(branch.name.as_str().into());
+        let place = if branch.is_trunk {
+            WorkPlace::Landed
+        } else {
+            WorkPlace::Branch
+        };
+        (place, pull(branch))
+    };
     let (place, next) = match found {
         Found::Here => return None,
-        Found::Pushed(branch) => {
-            listed.branch = Some(branch.name.as_str().into());
-            let place = if branch.is_trunk {
-                WorkPlace::Landed
-            } else {
-                WorkPlace::Branch
-            };
-            (place, pull(&branch))
+        Found::Pushed(branch) => pushed(&branch),
+        Found::Namesake(branch) if !is_still_there => pushed(&branch),
+        Found::Commit(commit) if is_still_there => {
+            (WorkPlace::Checkout, format!("git merge --no-edit {commit}"))
         }
-        Found::Commit(commit) if is_still_there => (
-            WorkPlace::Checkout,
-            format!(
-                "git merge --no-edit {commit:.12}",
-                commit = commit.to_string()
-            ),
-        ),
         _ if is_local && is_still_there => (WorkPlace::Checkout, apply),
         _ if is_shared(room, &side) => (WorkPlace::Shared, apply),
         _ if is_still_there => (WorkPlace::Checkout, ask(&listed.checkout)),
@@ -270,8 +281,9 @@ fn pull(branch: &Branch) -> String {
         .strip_suffix(name)
         .unwrap_or_default()
         .trim_end_matches('/');
-    let is_plain =
-        name.len() <= MAX_PLAIN_BYTES && !name.starts_with('-') && shell_word(name) == *name;
+    let is_plain = name.len() <= MAX_PLAIN_BYTES
+        && name.starts_with(char::is_alphanumeric)
+        && shell_word(name) == *name;
     let source = if is_plain {
         name.clone()
     } else {
