@@ -133,11 +133,17 @@ impl Surveyed<'_> {
             return None;
         }
         let rivals = [&piece.conflicts_with, &piece.breaks_with, &piece.unsure_of];
+        let checkouts = piece.checkouts.iter().map(|index| &self.checkouts[*index]);
+        let sessions = checkouts.flat_map(|side| &side.sessions);
+        let since = match sessions.map(|session| session.started_at).min() {
+            Some(began) if piece.branch.is_none() => began,
+            _ => self.changed_at(piece),
+        };
         Some(Candidate {
             rivals: rivals.into_iter().flatten().copied().collect(),
             needs: piece.stacked_on.clone(),
             is_unpushed: piece.branch.is_none(),
-            changed_at: self.changed_at(piece),
+            since,
         })
     }
 

@@ -9,7 +9,7 @@ pub struct Candidate {
     /// The work that it is stacked on, which must be in an earlier wave.
     pub needs: Vec<usize>,
     pub is_unpushed: bool,
-    pub changed_at: Timestamp,
+    pub since: Timestamp,
 }
 
 /// Returns the wave of each candidate, counted from 1. Nothing more could be added to any wave.
@@ -23,9 +23,11 @@ pub fn waves(all: &[Option<Candidate>]) -> Vec<Option<u32>> {
                 && is_waiting(&index)
                 && !candidate.needs.iter().any(is_waiting)
             {
-                // Work that is not pushed may not be finished, so it must not hold back work that is.
-                let blocks = candidate.rivals.iter().filter(|rival| is_waiting(rival));
-                let rank = (candidate.is_unpushed, blocks.count(), candidate.changed_at);
+                // Unpushed work may not be finished, so it goes last. It goes by age alone, as in the
+                // step that says which of two live checkouts goes first.
+                let blocks = |rival: &&usize| !candidate.is_unpushed && is_waiting(rival);
+                let blocked = candidate.rivals.iter().filter(blocks).count();
+                let rank = (candidate.is_unpushed, blocked, candidate.since);
                 ready.push((rank, index, candidate));
             }
         }
@@ -59,7 +61,7 @@ mod tests {
                 rivals: own.map(|(_, b)| b).collect(),
                 needs: Vec::new(),
                 is_unpushed: false,
-                changed_at: Timestamp(index as u64),
+                since: Timestamp(index as u64),
             })
         };
         (0..count).map(candidate).collect()
