@@ -34,6 +34,8 @@ enum Section {
     Branches,
     /// The first answer, a push and large edits, on the code of the `--repositories`
     Real,
+    /// `presence branches` on the code of the `--repositories`, beside git's loop over all pairs
+    Waves,
     /// Ten times the branches, commits, renames and open files, and the memory of 40 worktrees
     Growth,
     /// How much six agents are told in a scripted day
@@ -65,9 +67,12 @@ struct Arguments {
     /// Branches on the remote, of which a quarter are recent, for `branches`
     #[arg(long, value_delimiter = ',', default_value = "200,2000", value_parser = 4..=20_000)]
     branches: Vec<i64>,
-    /// The absolute paths of full clones, for `real`. They are only read.
+    /// The absolute paths of full clones, for `real` and `waves`. They are only read.
     #[arg(long, value_delimiter = ',')]
     repositories: Vec<PathBuf>,
+    /// Branches that are compared in pairs, for `waves`
+    #[arg(long, value_delimiter = ',', default_value = "50,500", value_parser = 2..=2000)]
+    open_branches: Vec<i64>,
     /// Edits of large files, for `real`
     #[arg(long, default_value = "100", value_parser = 1..=1000)]
     edits: i64,
@@ -88,6 +93,7 @@ fn main() {
         full_links,
         branches,
         repositories,
+        open_branches,
         edits,
         bench,
         load,
@@ -115,6 +121,7 @@ fn main() {
             Section::Load => sections::load::run(&load),
             Section::Branches => sections::branches::run(&sizes(&branches)),
             Section::Real => sections::real::run(&repositories, edits as usize),
+            Section::Waves => sections::waves::run(&repositories, &sizes(&open_branches)),
             Section::Growth => sections::growth::run(),
             Section::Day => sections::day::run(),
             Section::Churn => sections::churn::run(),

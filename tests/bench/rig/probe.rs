@@ -36,6 +36,11 @@ impl Probe {
         self.memory("Anonymous:")
     }
 
+    /// The most that has been resident, with the pages of the program file and of git's packs.
+    pub fn peak(&self) -> u64 {
+        self.kibibytes("status", "VmHWM:")
+    }
+
     pub fn descriptors(&self) -> u64 {
         fs::read_dir(format!("/proc/{}/fd", self.pid))
             .unwrap()
@@ -97,8 +102,13 @@ impl Probe {
     }
 
     fn memory(&self, field: &str) -> u64 {
-        let rollup = self.read("smaps_rollup");
-        let line = rollup
+        self.kibibytes("smaps_rollup", field)
+    }
+
+    /// Returns, in bytes, a field that the file gives in kibibytes.
+    fn kibibytes(&self, file: &str, field: &str) -> u64 {
+        let text = self.read(file);
+        let line = text
             .lines()
             .find_map(|line| line.strip_prefix(field))
             .unwrap();

@@ -11,3 +11,4 @@ mod liveness;
 pub mod load;
 pub mod real;
 pub mod relay;
+pub mod waves;

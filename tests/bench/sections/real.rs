@@ -14,8 +14,8 @@ use crate::rig::{agent, project};
 const BRANCHES: usize = 30;
 /// The checkout is this many commits behind `main`.
 const BEHIND: usize = 20;
-/// Some later commits do not apply to an earlier one, so there are more than are needed.
-const HISTORY: usize = 90;
+/// Some later commits do not apply to an earlier one, so this many are read for each branch.
+const COMMITS_PER_BRANCH: usize = 3;
 const WORKTREES: usize = 40;
 const RUNS: usize = 3;
 const LARGE_FILE_BYTES: usize = 200 * 1024;
@@ -29,7 +29,7 @@ pub fn run(repositories: &[PathBuf], edits: usize) {
     for repository in repositories {
         let name = repository.file_stem().unwrap_or_default();
         table.case(name.to_string_lossy().into());
-        let project = Project::from_history(repository);
+        let project = Project::from_history(repository, BRANCHES);
         project.first_answer(&mut table);
         project.first_row(&mut table);
         project.pushes(&mut table);
@@ -39,19 +39,20 @@ pub fn run(repositories: &[PathBuf], edits: usize) {
 }
 
 /// A remote on which each branch holds the change of one real commit that came after `main`.
-struct Project {
+pub(super) struct Project {
     world: World,
     base: String,
-    main: String,
+    pub main: String,
     /// The checkout's commit, which holds a real change too.
     ours: String,
     /// The commits that came after `main`, oldest first.
     later: Vec<String>,
-    tips: Vec<String>,
+    pub tips: Vec<String>,
 }
 
 impl Project {
-    fn from_history(repository: &Path) -> Self {
+    pub fn from_history(repository: &Path, branches: usize) -> Self {
+        let history = COMMITS_PER_BRANCH * branches.max(BRANCHES);
         let world = World::default();
         let objects = [
             "rev-parse",
@@ -62,10 +63,10 @@ impl Project {
         let objects = world.git(repository, &objects);
         fs::create_dir_all(world.remote.join("objects/info")).unwrap();
         fs::write(world.remote.join("objects/info/alternates"), objects + "\n").unwrap();
-        let count = format!("-{HISTORY}");
+        let count = format!("-{history}");
         let line = world.git(repository, &["rev-list", "--first-parent", &count, "HEAD"]);
         let line: Vec<_> = line.lines().rev().map(String::from).collect();
-        assert_eq!(line.len(), HISTORY, "the history is too short");
+        assert_eq!(line.len(), history, "the history is too short");
         let mut project = Self {
             world,
             base: line[0].clone(),
@@ -81,7 +82,7 @@ impl Project {
         project.ours = ours.expect("a later commit changes source code");
         let tips = project.later[1..].iter();
         let tips = tips.filter_map(|commit| project.apply(commit, &project.main));
-        project.tips = tips.take(BRANCHES).collect();
+        project.tips = tips.take(branches).collect();
         project.push("main", &project.main);
         for (number, tip) in project.tips.iter().enumerate() {
             project.push(&format!("topic-{number}"), tip);
@@ -123,7 +124,7 @@ impl Project {
         ]))
     }
 
-    fn clone_at(&self, commit: &str) -> Machine {
+    pub fn clone_at(&self, commit: &str) -> Machine {
         let remote = self.world.remote.to_str().unwrap();
         let desk = self
             .world
