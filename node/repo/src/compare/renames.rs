@@ -136,7 +136,7 @@ impl<R: FnMut(&Candidate) -> Option<Arc<Pieces>>> Search<'_, R> {
                 }
             }
         }
-        scored.sort_by(|a, b| b.0.cmp(&a.0));
+        scored.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
         self.take(scored.into_iter().map(|(_, pair)| pair));
     }
 

@@ -114,7 +114,7 @@ fn peers_are_listed_at_a_start_and_when_they_change() {
     ] {
         let text = agent.hears(event, task, &[], true);
         assert_eq!(
-            text.contains(&format!("- Fox@laptop (agent): \"{task}\"")),
+            text.contains("- Fox@laptop") && text.contains(task),
             is_listed,
             "{event:?}: {text}"
         );

@@ -138,15 +138,10 @@ fn in_full(side: &OtherSide, width: usize) -> String {
 /// Renders one indented line for each side.
 pub(super) fn in_brief<'a>(sides: impl IntoIterator<Item = &'a OtherSide>, width: usize) -> String {
     let cells = |side: &OtherSide| {
-        let ours = if side.ours.is_empty() {
-            String::new()
-        } else {
-            format!("with {}", side.ours)
-        };
         [
             toned(&side.with),
             path(&side.files_in_brief, PLAIN),
-            plain(ours),
+            plain(&side.ours_in_brief),
             cell(&side.about, FAINT),
             cell(&side.standing, FAINT),
         ]
