@@ -138,10 +138,15 @@ fn in_full(side: &OtherSide, width: usize) -> String {
 /// Renders one indented line for each side.
 pub(super) fn in_brief<'a>(sides: impl IntoIterator<Item = &'a OtherSide>, width: usize) -> String {
     let cells = |side: &OtherSide| {
+        let ours = if side.ours.is_empty() {
+            String::new()
+        } else {
+            format!("with {}", side.ours_in_brief)
+        };
         [
             toned(&side.with),
             path(&side.files_in_brief, PLAIN),
-            plain(&side.ours_in_brief),
+            plain(ours),
             cell(&side.about, FAINT),
             cell(&side.standing, FAINT),
         ]
