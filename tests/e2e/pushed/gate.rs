@@ -174,14 +174,14 @@ fn a_check_sees_the_latest_edit_of_a_file_that_is_never_published() {
 }
 
 #[test]
-fn a_target_that_is_too_far_ahead_is_no_all_clear() {
+fn a_target_that_is_far_ahead_is_compared() {
     let world = World::default();
     let desk = world.machine("desk");
     let main = world.remote_git(&["rev-parse", "main"], "");
     let commit = "commit refs/heads/main\ncommitter A <a@example.invalid> now\ndata 0\n";
     let stream = format!("{commit}from {main}\n{}", commit.repeat(50_100));
     world.remote_git(&["fast-import", "--quiet", "--date-format=now"], &stream);
-    assert_cannot_tell(&desk, &["--with", "trunk"], "commits apart");
+    assert_passes(&desk, &["--with", "trunk"]);
 }
 
 #[test]

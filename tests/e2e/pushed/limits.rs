@@ -102,12 +102,19 @@ fn a_shallow_clone_leaves_out_a_branch_that_is_too_long() {
 #[test]
 fn symbols_are_read_from_the_first_files_of_a_sweeping_branch() {
     let (desk, colleague) = two_people();
-    (0..301).for_each(|number| colleague.write(&format!("many/{number}.py"), "pass\n"));
+    // Only the files that share a name with our work count.
+    for number in 0..301 {
+        colleague.write(&format!("many/{number}.py"), "gone_function()\n");
+    }
+    desk.write("app.py", "def gone_function():\n    pass\n");
+    desk.git(&["add", "app.py"]);
+    desk.git(&["commit", "-qm", "Add a function"]);
+    desk.git(&["push", "-q", "origin", "HEAD:main"]);
     push_as(&colleague, "sweeping");
-    desk.write("app.py", "import parser\n\nparser.parse_token('')\n");
+    desk.write("app.py", "pass\n");
     assert_has(
         &left_out(&desk, &colleague),
-        &["origin/sweeping", "first 300 changed source files"],
+        &["origin/sweeping", "over 300 may matter"],
     );
 }
 
