@@ -179,7 +179,7 @@ fn the_largest_additions_leave_a_ref_that_readers_take() {
     };
     let mut added = Added::default();
     for tag in (100..140).map(Tag::new) {
-        added.state.insert(tag, Subject::Whole, vec![0; 1000]);
+        added.state.insert(tag, Subject::Whole, vec![0; 2000]);
         added.records.insert(tag, vec![0; 40 * 1024].into());
     }
     desk.room

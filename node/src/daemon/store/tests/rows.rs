@@ -90,9 +90,14 @@ pub fn assert_rows_are_read(store: &Store, dump: &str) {
         }
         sessions.sort_by_key(|session| session.id.clone());
         // `edits` held hashes of the claimed files. The keeper reads those files themselves at its first look.
+        // `told.peers` was a digest of the last table of peers, which an agent now gets once more.
         assert_whole(
             sessions,
-            &rows("json_remove(body, '$.edits')", "sessions", "id"),
+            &rows(
+                "json_remove(body, '$.edits', '$.told.peers')",
+                "sessions",
+                "id",
+            ),
         );
 
         let told = rows("json_array(reader, mark)", "told", "mark");
