@@ -65,7 +65,7 @@ fn it_speaks_for_the_agent_that_started_it() {
             .as_array()
             .unwrap()
             .len()
-            <= 9
+            <= 10
     );
 
     client

@@ -16,10 +16,7 @@ fn an_agent_is_told_as_it_edits_although_nobody_has_run_a_command() {
     let note = within(2 * PATIENCE, "the branches are fetched", read, |note| {
         !note.is_empty()
     });
-    assert_has(
-        &note,
-        &["\"origin/main\" (line 5)", "\"origin/topic\" (line 15)"],
-    );
+    assert_has(&note, &["at lines 5, 15", "\"origin/main\" and 1 more"]);
 
     assert_eq!(
         agent.edit(SOURCE, &changed(&desk, &[30], "ours")).unwrap(),

@@ -141,7 +141,11 @@ fn the_first_screen_has_what_waits_what_is_pressing_and_the_sessions() {
         document.querySelector(it).getBoundingClientRect().bottom > innerHeight)";
     assert_eq!(page.evaluate(out_of_view), json!([]));
     page.resize(390, 800);
-    page.evaluate("location.reload()");
+    page.evaluate("window.isOld = true; location.reload()");
+    let is_new = || page.evaluate("!window.isOld && !!document.querySelector('.session .task')");
+    eventually("the page has loaded again", is_new, |is_new| {
+        *is_new == true
+    });
     page.shows("#collisions .fold > summary", &["98 more"]);
     assert_eq!(page.evaluate(out_of_view), json!([]));
 
