@@ -112,8 +112,10 @@ fn symbols_are_read_from_the_first_files_of_a_sweeping_branch() {
     desk.git(&["push", "-q", "origin", "HEAD:main"]);
     push_as(&colleague, "sweeping");
     desk.write("app.py", "pass\n");
+    let found = refreshed(&desk);
+    assert_eq!(rows_of(&found), ["branch origin/sweeping [[1,1]]"]);
     assert_has(
-        &left_out(&desk, &colleague),
+        &found["compared"]["gaps"].to_string(),
         &["origin/sweeping", "over 300 may matter"],
     );
 }

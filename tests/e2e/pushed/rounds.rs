@@ -40,7 +40,7 @@ fn an_agent_is_told_as_it_edits_although_nobody_has_run_a_command() {
             "- \"origin/topic\" by",
             "line 15",
             "pushed",
-            "build on that branch",
+            "Whoever lands second rebases",
         ],
     );
     assert!(!heard.contains("origin/main"), "{heard}");
