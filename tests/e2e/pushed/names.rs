@@ -36,7 +36,7 @@ fn the_suggested_commands_read_and_pull_a_branch_whatever_its_name() {
     let agent = Agent::new(&desk, "claude", "a");
     let heard = agent.edit(SOURCE, &changed(&desk, &[5], "ours")).unwrap();
     assert!(
-        heard.contains("a conflict in") && !heard.contains(['<', '>']),
+        heard.contains("the same lines in") && !heard.contains(['<', '>']),
         "{heard}"
     );
     let found = refreshed(&desk);

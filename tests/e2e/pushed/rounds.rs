@@ -27,7 +27,7 @@ fn an_agent_is_told_as_it_edits_although_nobody_has_run_a_command() {
         &heard,
         &[
             "- \"origin/main\" by",
-            "a conflict in",
+            "the same lines in",
             "line 5",
             "landed",
             "Rebase",

@@ -74,7 +74,7 @@ fn a_command_draws_the_warning_of_an_edit_and_cat_the_note_of_a_read() {
     let heard = agent
         .runs(&script(&desk, &format!("sed -i 7s/line/ours/ {SOURCE}")))
         .unwrap();
-    assert_has(&heard, &["a conflict in"]);
+    assert_has(&heard, &["the same lines in"]);
 }
 
 #[test]

@@ -155,7 +155,7 @@ fn each_client_is_told_once_and_again_if_it_gets_worse() {
             &agent.send(AfterShell),
             &[
                 &format!("- {who}, uncommitted"),
-                "a conflict in \"src/lib.rs\" (line 5)",
+                "the same lines in \"src/lib.rs\" (line 5)",
             ],
         );
         assert_eq!(agent.send(AfterShell), "");
@@ -177,7 +177,7 @@ fn worktrees_of_one_machine_advise_each_other_once_and_refuse_nothing() {
     let mut heard = second.edit("../linked/a.md", "two").unwrap();
     sees_overlaps(&desk, &["lines a.md"]);
     heard += &second.send(AfterShell);
-    assert_has(&heard, &["a conflict in", "Tidy up"]);
+    assert_has(&heard, &["the same lines in", "Tidy up"]);
     assert_eq!(
         second.edit("../linked/a.md", "three").unwrap() + &second.send(AfterShell),
         ""

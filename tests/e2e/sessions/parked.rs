@@ -99,7 +99,7 @@ fn one_piece_of_work_is_one_row_from_its_session_to_the_trunk() {
     let peer = Agent::working_on(&laptop, "peer", "Fix the login redirect");
     peer.edit(SOURCE, &with_line(&laptop, 5, "theirs")).unwrap();
     stage("session", "uncommitted");
-    assert_has(&agent.send(AfterShell), &["a conflict in"]);
+    assert_has(&agent.send(AfterShell), &["the same lines in"]);
     commit_all(&laptop);
     stage("session", "committed");
     laptop.git(&["push", "--quiet", "origin", "topic"]);

@@ -119,5 +119,5 @@ fn a_mute_lasts_through_a_restart_until_the_other_side_changes_that_file_again()
     peer.edit(SOURCE, &with_line(&laptop, 6, "more of theirs"))
         .unwrap();
     eventually("the mute has ended", fails, |fails| *fails);
-    assert_has(&agent.send(AfterShell), &["a conflict in"]);
+    assert_has(&agent.send(AfterShell), &["the same lines in"]);
 }

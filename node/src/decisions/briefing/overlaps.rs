@@ -161,7 +161,8 @@ fn file(row: &OverlapRow) -> String {
     };
     match clashes(row, QUOTE_SHORT) {
         Some(clashes) => format!("a break in {path} ({place}): {clashes}"),
-        None => format!("a conflict in {path} ({place})"),
+        None if row.overlap.lines.is_empty() => format!("a conflict in {path} ({place})"),
+        None => format!("the same lines in {path} ({place})"),
     }
 }
 
