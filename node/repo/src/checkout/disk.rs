@@ -107,16 +107,21 @@ pub struct Disk {
     head: Option<ObjectId>,
 }
 
+/// The commit that `HEAD` names now.
+pub(super) fn head_of(repo: &gix::Repository, root: &Path) -> Result<Option<gix::ObjectId>> {
+    if let Ok(id) = repo.head_id() {
+        return Ok(Some(id.detach()));
+    }
+    // Only git can read a reftable, and tell that from a branch with no commit yet.
+    let id = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
+    Ok(id.and_then(|id| id.parse().ok()))
+}
+
 impl Disk {
     pub fn open(root: &Path) -> Result<Self> {
         let mut repo = odb::open(root)?;
         odb::disable_filters(&mut repo)?;
-        let head = match repo.head_id() {
-            Ok(id) => Some(id.detach()),
-            // Only git can read a reftable, and tell that from a branch with no commit yet.
-            Err(_) => local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?
-                .and_then(|id| id.parse().ok()),
-        };
+        let head = head_of(&repo, root)?;
         Ok(Self {
             root: root.into(),
             repo,

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
 use presence_proto::footprint::{Change, ChangedFile, Fact, Footprint, MAX_FILES, Mode, Tips};
 use presence_proto::time::Timestamp;
 
 use super::describe::{self, Version, WorkingTree};
+use super::disk::head_of;
 use super::moves::Moves;
 use super::names::Names;
 use super::operation::{Disturbed, Operation};
@@ -31,6 +32,8 @@ use crate::symbols;
 
 /// Parsing takes milliseconds for each file, so a sweeping change gets symbols for its newest files.
 const MAX_PARSED_FILES: usize = 300;
+/// A scan starts again when `HEAD` moves under it, this many times at most.
+const MAX_TRIES: usize = 5;
 
 /// A larger untracked file is usually generated, so a scan reads it only if it may be a renamed one.
 const MAX_UNTRACKED_BYTES: u64 = 2 << 20;
@@ -205,16 +208,27 @@ impl Scanner {
             self.operation = operation;
             stale = Stale::EVERYTHING;
         }
-        if stale.refs {
-            let checked_out = self.checked_out();
-            let position = Position::read(&self.root, &self.options, self.operation.as_ref())?;
-            self.move_to(repo, position);
-            if self.checked_out() != checked_out {
-                stale.files = Scope::Everything;
+        for tries in 1.. {
+            if stale.refs {
+                let checked_out = self.checked_out();
+                let position = Position::read(&self.root, &self.options, self.operation.as_ref())?;
+                self.move_to(repo, position);
+                if self.checked_out() != checked_out {
+                    stale.files = Scope::Everything;
+                }
             }
+            self.status
+                .update(repo, &self.root, &filters, &stale.files)?;
+            // A commit between those two looks would leave its files neither committed nor uncommitted.
+            if self.operation.is_some() || head_of(repo, &self.root)? == self.checked_out() {
+                break;
+            }
+            ensure!(
+                tries < MAX_TRIES,
+                "`HEAD` moves at every look. Ask again once git has finished"
+            );
+            stale = Stale::EVERYTHING;
         }
-        self.status
-            .update(repo, &self.root, &filters, &stale.files)?;
         if stale.files == Scope::Everything {
             let index = repo.index_or_empty()?;
             let paths = index

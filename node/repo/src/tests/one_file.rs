@@ -48,6 +48,29 @@ fn a_look_at_one_file_agrees_with_a_scan() {
 }
 
 #[test]
+fn a_commit_of_which_the_scanner_has_not_heard_does_not_hide_its_files() {
+    let team = Team::new(&[("a.txt", "old\n")]);
+    let ours = team.clone_as("ours", "");
+    ours.write("a.txt", "new\n");
+    let mut scanner = Scanner::new(ours.0.clone(), ours.0.clone(), Options::default());
+    ours.scan_by(&mut scanner);
+    ours.commit();
+    let stale = Stale {
+        refs: false,
+        files: Scope::Everything,
+    };
+    let snapshot = scanner
+        .scan(&mut odb::open(&ours.0).unwrap(), stale)
+        .unwrap();
+    assert!(
+        snapshot
+            .footprint
+            .file("a.txt")
+            .is_some_and(|file| file.committed)
+    );
+}
+
+#[test]
 fn a_file_in_a_submodule_is_uncommitted_until_the_pointer_is_committed() {
     let (team, library) = (Team::new(&[]), Team::new(&[("lib.txt", "1\n")]));
     let ours = team.clone_as("ours", "");
