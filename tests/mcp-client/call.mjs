@@ -27,6 +27,7 @@ async function call(name, input = {}) {
 assert.equal((await call("list")).sessions[0].task, "A peer's work");
 assert.equal((await call("announce", { task: "Mine", state: "active", files: ["src/lib.rs"] })).task, "Mine");
 assert.equal((await call("overlap")).overlaps[0].path, "src/lib.rs");
+assert.equal((await call("branches")).compared.trunk, "origin/main");
 assert.equal((await call("diff", { with: "origin/main" })).patch, "");
 const [question] = (await call("inbox", { wait_secs: 1 })).entries;
 assert.equal((await call("post", { kind: "answer", text: "Yes", re: question.id })).to, question.from);

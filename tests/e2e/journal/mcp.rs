@@ -136,7 +136,7 @@ fn the_official_client_calls_every_tool() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("mcp-client");
     Ran::of(&mut Command::new(folder.join("check"))).ok();
     let called = Ran::of(desk.command("node").arg(folder.join("call.mjs"))).ok();
-    assert_eq!(called.lines().count(), 9, "{called}");
+    assert_eq!(called.lines().count(), 10, "{called}");
     carry(&desk, &laptop);
     assert_eq!(texts(laptop.json(&["inbox"]))[0], "Yes");
 }
