@@ -25,5 +25,6 @@ mod same;
 pub mod work;
 
 pub use self::comparer::{ChangedLines, Comparer, Lookup, version_of};
+pub use self::locate::joined;
 pub use self::merge::{Conflict, Doubt, Meeting, Outcome};
 pub use self::overlap::Level;

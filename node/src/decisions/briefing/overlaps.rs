@@ -40,6 +40,11 @@ impl Entries {
         let mut text = String::new();
         let mut left_out = Vec::new();
         for (side, warnings) in by_side(warnings, overlaps) {
+            if !left_out.is_empty() {
+                let paths = warnings.into_iter().map(|warning| warning.path);
+                left_out.extend(paths.map(|path| (side.id.clone(), path)));
+                continue;
+            }
             let mut entry = Entry::new(side, &warnings[0], overlaps, heard, briefed);
             for warning in warnings {
                 if left_out.is_empty() {

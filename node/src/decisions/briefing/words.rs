@@ -7,7 +7,7 @@ use std::sync::Arc;
 use presence_proto::label::RefName;
 use presence_proto::session::{Activity, Kind, Session, TaskState};
 use presence_proto::text::{Name, RepoPath};
-use presence_repo::compare::ChangedLines;
+use presence_repo::compare::{ChangedLines, joined};
 use presence_repo::git::diff::Lines;
 use presence_repo::keep::Fate;
 use presence_system::shell_word;
@@ -134,13 +134,14 @@ pub fn read_note(
     changes: &[(Arc<Side>, ChangedLines)],
     overlaps: &Overlaps,
 ) -> String {
-    let mut lines = Vec::new();
+    let mut lines = Vec::<Lines>::new();
     for (_, changed) in changes {
         if let ChangedLines::At(at) = changed {
             lines.extend(at);
         }
     }
-    let place = ranges(&joined(lines)).map(|ranges| format!(" at {ranges}"));
+    lines.sort_unstable();
+    let place = ranges(&joined(lines.into_iter())).map(|ranges| format!(" at {ranges}"));
     let rivals = changes.iter().map(|(side, _)| name(side, path, overlaps));
     format!(
         "Presence: edits to {}{} may conflict with {}.\n",
@@ -148,19 +149,6 @@ pub fn read_note(
         place.unwrap_or_default(),
         first_of(rivals, 1)
     )
-}
-
-/// Sorts ranges of lines, and joins those that touch.
-fn joined(mut lines: Vec<Lines>) -> Vec<Lines> {
-    lines.sort();
-    let mut joined = Vec::<Lines>::new();
-    for [first, last] in lines {
-        match joined.last_mut() {
-            Some([_, end]) if first <= end.saturating_add(1) => *end = last.max(*end),
-            _ => joined.push([first, last]),
-        }
-    }
-    joined
 }
 
 pub fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
