@@ -120,9 +120,14 @@ impl Symbols {
         &self.used
     }
 
-    /// Whether some broken definitions or newly used names are missing, for want of space.
+    /// Whether some broken definitions or newly used names are missing, for want of space or of a parse.
     pub fn is_cut(&self) -> bool {
         self.total as usize > self.broken.len() + self.used.len()
+    }
+
+    /// Notes that the file could not be parsed, so that no reader takes it for one without names.
+    pub fn mark_cut(&mut self) {
+        self.total = self.total.saturating_add(1);
     }
 
     pub fn facts(&self) -> &[Fact] {

@@ -110,3 +110,19 @@ fn facts_that_do_not_fit_a_record_keep_an_answer_from_being_clear() {
     });
     assert_eq!(desk.run(&["overlap", "--check"]).code, Some(3));
 }
+
+#[test]
+fn a_peers_file_that_is_too_large_to_parse_keeps_an_answer_from_being_clear() {
+    let (_relay, desk, laptop) = pair();
+    let padding = "// This line only makes the file larger.\n".repeat(30_000);
+    laptop.write(
+        "shop/large.go",
+        format!("package shop\n{padding}const limit = 2\n"),
+    );
+    desk.write("shop/one.go", "package shop\nconst limit = 1\n");
+    let compared = || desk.json(&["overlap"])["compared"].take();
+    eventually("the gap is named", compared, |compared| {
+        compared["gaps"].to_string().contains("could not be parsed")
+    });
+    assert_eq!(desk.run(&["overlap", "--check"]).code, Some(3));
+}

@@ -79,17 +79,22 @@ impl Names {
         self.0.values().any(File::is_awaited)
     }
 
+    pub fn is_unparsed(&self, path: &BString) -> bool {
+        self.0.get(path).is_some_and(File::is_unparsed)
+    }
+
     /// The files that are too many, too large or too hard to parse.
     pub fn unparsed(&self) -> Vec<String> {
-        let is_unparsed = |file: &File| {
-            file.analysis.is_given_up() || (file.is_past_limit && file.analysis.is_due())
-        };
-        let files = self.0.iter().filter(|(_, file)| is_unparsed(file));
+        let files = self.0.iter().filter(|(_, file)| file.is_unparsed());
         files.map(|(path, _)| path.to_string()).collect()
     }
 }
 
 impl File {
+    fn is_unparsed(&self) -> bool {
+        self.analysis.is_given_up() || (self.is_past_limit && self.analysis.is_due())
+    }
+
     fn is_awaited(&self) -> bool {
         self.analysis.is_due() && !self.is_past_limit
     }

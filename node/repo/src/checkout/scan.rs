@@ -600,6 +600,9 @@ impl Scanner {
         let symbols = symbols::settle(analyses.into_iter());
         let mut files = Vec::new();
         for ((path, described), mut symbols) in self.described.iter().zip(symbols) {
+            if self.names.is_unparsed(path) {
+                symbols.mark_cut();
+            }
             let taken = described.taking.taken.iter().cloned();
             symbols.add_facts(
                 taken
