@@ -5,6 +5,12 @@
 //! pace, travels as a record of its own: an *added record*.
 //!
 //! A reader keeps the additions whose tags it does not know, counts them, and tells its user.
+//!
+//! ```text
+//! additions = [tag: u32, item: bytes]       absent if there are none
+//! item      = subject ‖ body
+//! subject   = 0 (the machine, or the entry) | 1 ‖ a session's id | 2 ‖ a checkout's id (its footprint)
+//! ```
 
 use std::collections::BTreeMap;
 

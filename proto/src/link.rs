@@ -1,4 +1,6 @@
 //! What two ends of a link say. A node speaks the same messages to a relay and to another node.
+//!
+//! A message is `0x00` and a sequence of records, or `0x01` and a [`Control`].
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,8 @@
 //! Content keys, and the one-way Noise handshakes that hand them to members.
+//!
+//! An encrypted body is a random nonce, then XChaCha20-Poly1305 under the content key. A grant is one Noise
+//! message, whose prologue is `"presence grant"`, author, addressee and epoch. A private entry is sealed in
+//! the same way, with `"presence entry"`, author, recipient and number.
 
 use std::fmt;
 

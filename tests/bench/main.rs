@@ -1,6 +1,15 @@
 //! Measures the real binaries on loopback, and prints Markdown tables. See `docs/performance.md`.
 //!
 //! `rig` builds teams and load; each of the `sections` measures one group of figures.
+//!
+//! To measure programs that are already built, without an optimised build of the benchmark:
+//!
+//! ```sh
+//! PRESENCE_BINARIES=$PWD/target/release cargo bench --workspace --profile dev --bench speed -- hooks
+//! ```
+//!
+//! With `harn` on `PATH`, Harnery is measured too. Its relay listens on every address, so run the benchmark in
+//! a network namespace then. That relay neither encrypts nor authenticates a link.
 
 mod figures;
 mod rig;

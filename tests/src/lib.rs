@@ -1,6 +1,13 @@
 //! A harness for the real binaries: scratch machines, remotes and relays, all on loopback.
 //!
 //! No command that it starts sees the developer's home, git config or daemon.
+//!
+//! `PRESENCE_BINARIES=DIR` tests other binaries, such as a release's. To keep a new test quick and steady:
+//!
+//! - Wait for a result, and assert no speed.
+//! - Let the rows of a table share one `World`, since most of the CPU time goes to starting processes.
+//! - Unless the schedule is what you test, call `Machine::sync` instead of waiting for a push or a poll.
+//! - If it reads a hook's answer, use a `patient` machine, whose hooks do not give up after 150 ms.
 
 mod binaries;
 mod certificate;

@@ -42,7 +42,7 @@ const COULD_NOT_TELL: u8 = 3;
 #[command(
     name = "presence",
     version,
-    after_help = "Start with `presence up` in a clone, then `presence list`.\n`presence help COMMAND` explains a command."
+    after_help = "Start with `presence up` in a clone, then `presence overlap` or `presence list`.\n`presence help COMMAND` explains a command."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -76,7 +76,7 @@ enum Command {
     End(sessions::End),
     /// Run a command as a session that ends with it
     Run(sessions::Run),
-    /// Show where this checkout's work meets that of others
+    /// Show where this checkout's work overlaps that of others
     Overlap(queries::Overlap),
     /// Show all unmerged work, in an order in which it can land
     Branches(branches::Branches),
@@ -106,7 +106,7 @@ enum Command {
     Service(install::ServiceCommand),
     /// Check that everything works, and say how to mend what does not
     Doctor(Format),
-    /// Show this machine's ledger of session events
+    /// Show what this machine's sessions have done
     Log(queries::Log),
     /// Show the machines that have a ref on the remote
     Members(Format),
@@ -116,7 +116,7 @@ enum Command {
     Prune(room::Prune),
     /// Push this machine's state now
     Publish(room::Sync),
-    /// Fetch the other machines' state now
+    /// Fetch the other machines' state and the remote's branches now
     Fetch(room::Sync),
     /// Show other machines as Harnery does
     Peers(queries::Peers),

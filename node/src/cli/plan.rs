@@ -49,6 +49,7 @@ enum Action {
         format: Format,
     },
     /// Add the items of a Markdown list as tasks
+    #[command(after_long_help = include_str!("checklist/import.txt"))]
     Import {
         /// The file, or - for standard input
         file: PathBuf,

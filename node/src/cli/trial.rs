@@ -29,7 +29,19 @@ const INTERRUPTED: u8 = 130;
 /// After Ctrl-C in a terminal, the command gets this long to clean up after itself.
 const GRACE: Duration = Duration::from_secs(2);
 
+const DETAILS: &str = "\
+The command tests the merge, even if your environment names your checkout:
+  A variable such as PYTHONPATH, a link or an editable Python install is pointed at the merge.
+  An ignored folder on PATH, such as build/bin, is too, so the command has to build it.
+  A command that names the checkout, or a program that was built there, is refused.
+  A path inside a script or a settings file is not seen, and `python -I` is not redirected.
+
+The folder is a repository with the branches `ours` and `theirs`, and without your history or tags.
+Submodules and filtered files are copied from your checkout, without the other side's changes.
+The folder is removed afterwards. On Windows, that of a killed trial stays until the next one.";
+
 #[derive(Args)]
+#[command(after_long_help = DETAILS)]
 pub struct Try {
     /// The other sides, which are merged in turn: Wren@laptop, @laptop or any branch
     #[arg(required = true)]

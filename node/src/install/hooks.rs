@@ -25,7 +25,7 @@ pub struct HooksCommand {
 enum Verb {
     /// Add Presence's hooks and MCP server to your coding agents' settings
     Install(Options),
-    /// Take them out again
+    /// Take Presence's hooks and MCP server out of those settings
     Uninstall(Options),
 }
 

@@ -1,4 +1,7 @@
 //! Adds our entries to a JSON settings file and takes them out, keeping its comments, order and spacing.
+//!
+//! Taking them out gives back the same text, except that an object or list that was on one line stays spread
+//! over several, and one that is empty without our entries is removed.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;

@@ -40,12 +40,9 @@ pub struct Shared {
     /// Only the user's own file can make it `false`.
     pub sealed: Option<bool>,
     pub exclude: Globs,
-    /// Editing one of these gives an agent its messages at once.
     pub watch: Globs,
-    /// An overlap in one of these interrupts nobody.
     pub quiet: Globs,
     pub guard: Option<GuardMode>,
-    /// Further branches that work is merged into.
     pub trunks: BranchGlobs,
     pub fetch_branches: Option<bool>,
     /// One warning for each file that has keys which this version does not know.
@@ -82,23 +79,43 @@ pub struct UserOnly {
     pub git_timeout_secs: Option<NonZeroU16>,
 }
 
+/// What one file may say. A test copies the comments on these keys to `docs/settings.md`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct File {
+    /// A relay's URL, or a list of them. The key may also be spelt `relay`. It applies at the next `up`.
     #[serde(alias = "relay", deserialize_with = "relays")]
     relays: Option<Vec<Url>>,
+    /// Whether to link straight to other machines, which is the default with a relay. `false` in either
+    /// file wins. It applies at the next `up`.
     direct: Option<bool>,
+    /// Whether only members can read this machine, which is the default. `false` counts only in
+    /// `config.toml`, from the next `up`. `true` in either file wins, unless `up --open` was given.
     sealed: Option<bool>,
+    /// Paths that are never published. A pattern that you remove stays in force until the next `up`.
     exclude: Globs,
+    /// Paths whose editing gives an agent its unread messages at once.
     watch: Globs,
+    /// Paths in which an overlap interrupts nobody.
     quiet: Globs,
+    /// What happens when an agent would harm a file that another holds: `"block"`, which is the default,
+    /// `"warn"` or `"off"`.
     guard: Option<GuardMode>,
+    /// Further branches that work is merged into, such as `"release/*"` or `"upstream/next"`.
     trunks: BranchGlobs,
+    /// Whether to fetch the remote's branches, which is the default. With `false` in either file, only
+    /// what `git fetch` has brought is compared.
     fetch_branches: Option<bool>,
+    /// This machine's name. The default is Harnery's label, or else the host name at first use.
     machine: Option<String>,
+    /// The token for a relay that asks for one.
     relay_token: Option<String>,
+    /// The IP address to bind and advertise for direct links. The default is every address.
     bind: Option<IpAddr>,
+    /// The address on pushed commits, for a host that checks it. The default is
+    /// `presence@harnery.invalid`.
     committer_email: Option<String>,
+    /// How long a fetch or a push may take. The default is 45.
     git_timeout_secs: Option<NonZeroU16>,
     #[serde(skip)]
     keys: Vec<String>,

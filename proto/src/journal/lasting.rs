@@ -3,6 +3,13 @@
 //! Such an entry carries its author's signature, and so does a reply that settles one. So any member
 //! can *pass it on*, in a list that follows its own page. A machine passes on its own once they have
 //! left the page, and those of authors who are away.
+//!
+//! ```text
+//! passed on = author: [u8; 32], its name, number: u64, entry: bytes, signature: bytes
+//! signature = ed25519 over the encoding of "presence lasting entry", author, number and entry
+//! ```
+//!
+//! They do not stay on the page, where a month of them would crowd out a day's questions.
 
 use std::cmp::Reverse;
 

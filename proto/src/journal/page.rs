@@ -1,4 +1,15 @@
 //! The body of the journal slots: an author's recent entries, and its receipts for those of others.
+//!
+//! ```text
+//! page    = span, items: [item], receipts: [receipt]
+//! span    = dropped: u64, latest: u64               the numbers above dropped, up to latest
+//! item    = number: u64, sealed_for: key?, entry: bytes
+//! receipt = author: [u8; 8], span                   the start of the author's key, and what was stored
+//! ```
+//!
+//! A reader has missed entries if `dropped` passes the `latest` that it read before. An open entry may
+//! outlast later ones, and `dropped` then stays below it. The page instead has a *stand-in* under the number
+//! of the last entry that made way, and a reader that lacks that number has missed entries.
 
 use bytes::Bytes;
 use rand::CryptoRng;

@@ -1,9 +1,14 @@
 //! The handshake and the encryption of a light link, which joins a node to a relay over a
-//! WebSocket. `docs/links.md` gives the bytes.
+//! WebSocket.
 //!
 //! Two ends exchange *chunks* over any carrier that keeps their bounds and order. The first two are a
 //! Noise handshake against the key in the relay's page. In the third the node signs that handshake,
 //! which proves its machine's key. All later ones hold pieces of a stream of [frames](crate::frame).
+//!
+//! Each chunk is one binary message. The two of the handshake have empty payloads. The third holds the
+//! machine's key, and its signature of `PROOF_DOMAIN ‖ handshake hash`. A relay checks no record's signature,
+//! so this is how it knows whose records it gets. Both ends add a fresh key, so stolen secrets do not open a
+//! recorded link.
 
 use std::sync::Arc;
 

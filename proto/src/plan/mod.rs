@@ -7,6 +7,11 @@
 //! A machine publishes its own statements, and those whose authors no longer do (`records`), so the
 //! plan outlasts any machine. `drafts` turns a list into tasks. `room::plan` decides when a take is
 //! sure.
+//!
+//! Two unforced takes of one task are never both sure. The exceptions are a machine whose state was restored
+//! or copied, one that another has dropped from its members meanwhile, a remote that was rolled back, and a
+//! machine that joins while a member still runs 0.2.0. Every machine then picks the later take, and the
+//! loser's session is told.
 
 mod drafts;
 mod history;

@@ -7,7 +7,13 @@
 //! same token and the same link, and a recorded exchange tells nothing about the token but its hint.
 //!
 //! The node sends a [`Challenge`], and the relay returns a [`Proof`] for each token that may be the node's.
-//! `docs/links.md` gives the bytes.
+//!
+//! ```text
+//! T     = SHA-256(token)
+//! G     = the point for SHA-512(GENERATOR_DOMAIN ‖ T ‖ binding)
+//! node  → hint = the first byte of SHA-256(HINT_DOMAIN ‖ T), and A = a·G
+//! relay → for each of its tokens with that hint: B = b·G, and 16 bytes of SHA-256(PROOF_DOMAIN ‖ b·A ‖ A ‖ B)
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,5 +1,12 @@
 //! Seeded property tests of everything that reads a peer's bytes. They damage valid samples and
 //! run the checks in `targets`, as the fuzzers in `proto/fuzz` do.
+//!
+//! The fuzzers need `cargo install cargo-fuzz`, and run on stable Rust:
+//!
+//! ```sh
+//! cargo test --workspace --test decoders write_corpus -- --ignored
+//! cd proto && cargo fuzz run --sanitizer none room -- -max_total_time=600
+//! ```
 
 #![allow(clippy::disallowed_methods, reason = "a test may do I/O")]
 

@@ -3,6 +3,9 @@
 //! A seed decides the team and its faults (`faults`), so a failure repeats exactly. `audit` watches
 //! what must hold at every moment, and `story` what must hold once the faults are over. `pace` times
 //! a healthy team, and `plans` has the promises of the shared checklist.
+//!
+//! To see it catch a bug, remove the call of `replace_content_key` that follows a member's leaving, in
+//! `proto/src/room/author.rs`. Seed 1 then fails, because a removed member reads a later state.
 
 #![allow(clippy::disallowed_methods, reason = "a test may do I/O")]
 

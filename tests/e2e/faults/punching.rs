@@ -1,4 +1,7 @@
 //! Two machines behind NATs, which find a direct path with the help of a stock iroh relay.
+//!
+//! It needs `cargo install iroh-relay --features server`, and has passed with version 1.4.1. These NATs keep a
+//! machine's port. One that picks a new port for each destination has not been tried.
 
 use std::fs;
 use std::process::Stdio;

@@ -1,5 +1,13 @@
 //! Real git hosts and the programs that people use with them. Opt-in: each test runs as root in
 //! namespaces of its own, with only loopback and with its own list of users.
+//!
+//! ```sh
+//! apt install openssh-server iproute2 curl git-lfs git-crypt
+//! micromamba create -y -p /opt/gitea -c conda-forge gitea    # any folder that every user can read
+//! PATH="$PATH:/opt/gitea/bin" cargo test --workspace --test e2e hosts:: -- --ignored --skip ten_minutes
+//! ```
+//!
+//! They have passed with OpenSSH 9.2, Gitea 1.25.5, git-lfs 3.3 and git-crypt 0.7.
 
 #![cfg(target_os = "linux")]
 

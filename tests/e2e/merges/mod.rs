@@ -1,5 +1,30 @@
-//! Studies that replay the merges of any repository through the real program. `docs/branches.md` says
-//! how to run them.
+//! Studies that replay the merges of any repository through the real program.
+//!
+//! ```sh
+//! PRESENCE_STUDY_REPO=../flask cargo test --workspace --test e2e merges::conflicts -- --ignored --nocapture
+//! ```
+//!
+//! `PRESENCE_STUDY_MERGES` asks for another number than 100, and `PRESENCE_STUDY_SOURCE` puts the first parent
+//! on a `branch` or in a `session`. The figures in `docs/performance.md` are from these repositories:
+//!
+//! - `conflicts`: pallets/flask `2ac89889`.
+//! - `numbered`, with a glob of the migrations in `PRESENCE_STUDY_FILES`: navikt/familie-ba-sak `5978c920ff`
+//!   (50 merges), alphagov/notifications-api `8ea236603` (25) and python/pythondotorg `0a7e8d1f` (12).
+//! - `clean`: kubernetes-sigs/kind `fed26882` (150), openstack/openstacksdk `94758e92b` (60),
+//!   rust-lang/rust-analyzer `d2e55da491` (50) and kubernetes-client/javascript `072811b3` (30). These merge
+//!   through a queue that tests the result first. The study does not build them again.
+//! - `listed`, which reads the file `PRESENCE_STUDY_LIST`. Each of its lines has the trunk's commit and then
+//!   the pull request's. The merges below broke a main branch. They are model-labelled, from the later fixes,
+//!   and Presence warns of those with a star.
+//!
+//! | Repository | Merges |
+//! |---|---|
+//! | apache/arrow-rs | `05e0d15a37* edd96c0a33* 1805b30e62 d4b293d33c 07cb7f0588 cfba3ccc0c` |
+//! | apache/datafusion-sqlparser-rs | `e9c5567b* 0ff863b2 17f604f7 fa6bd01b b8ba1881` |
+//! | python/mypy | `b060c2d11b 319d2a5d08 007d6dea73 743815861c 6c3c4a7d0b` |
+//! | prometheus/prometheus | `9071913fd9* 8855c2e626* fa184a5fc3` |
+//! | jellyfin/jellyfin | `35e86416af* 48120d01dc` |
+//! | cockroachdb/pebble, apache/polaris, tokio-rs/tokio | `199919a2f* 047f3eaf8e ee0e811a3` |
 
 #![cfg(unix)]
 
@@ -114,7 +139,7 @@ fn listed() {
 }
 
 fn setting(name: &str) -> String {
-    env::var(name).unwrap_or_else(|_| panic!("set {name}, as docs/branches.md describes"))
+    env::var(name).unwrap_or_else(|_| panic!("set {name}, as this module's comment describes"))
 }
 
 #[derive(Default)]

@@ -1,4 +1,7 @@
 //! The real coding agents, from npm, each against a mock model in a network with only loopback.
+//!
+//! The clients are installed under `target/tmp`, and get a scratch home and a dummy key. This needs Linux with
+//! user namespaces, Node.js 20 or later, `unshare` and `ip`.
 
 #![cfg(target_os = "linux")]
 

@@ -2,6 +2,17 @@
 //!
 //! `outputs` and `installed` try today's programs against recordings, and run by default. The rest needs
 //! version 0.2.0 itself, and is opt-in.
+//!
+//! It builds commit `57c175b` in `target/tmp`, unless `PRESENCE_RELEASED_BINARIES` names a folder with the
+//! released programs. It also leaves fresh recordings there, to copy from when `outputs` gains a command.
+//!
+//! When a recording fails, mend the code or add a migration. Where a promise was broken on purpose, the test
+//! names what is gone, and the changelog has the upgrade step.
+//!
+//! After a release, record it before you change any code. Run its programs in a scratch folder, dump
+//! `presence.db` as SQL, and copy the files of each ref, as `node/src/daemon/store/tests/schema_3.rs` describes.
+//! Replace the folder's path and the host name in the dump. Recordings of stored data stay for good, and those
+//! of output are replaced by the new release's.
 
 #![cfg(unix)]
 

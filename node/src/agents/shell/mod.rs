@@ -3,6 +3,13 @@
 //! [`syntax`] parses the text, and [`reader`] walks through it as a shell would, without running anything.
 //! [`programs`] and [`git`] know what each command does. Whatever they do not know yields no step, and so
 //! passes the guard. This runs in the hook, so the work is bounded and no process is started.
+//!
+//! False refusals were measured on 3,075 distinct real lines. Each was sent to the hook, in a small checkout
+//! where a rival held five files that no line names. Twelve were refused, all for switching the branch or for
+//! committing or stashing every change. Those verdicts are model-labelled. The lines are from the transcripts
+//! in `specstoryai/getspecstory`, `handgemacht-ai/claude-code-log`, `daaain/claude-code-log`, `rektide/rekon`
+//! and `SWE-agent/SWE-agent`, and the instructions in `obra/superpowers` and `dherman/claude-plugins`, on
+//! GitHub. About 420 of them write, stage or commit. This says nothing of harmful lines that pass.
 
 mod arguments;
 mod expand;

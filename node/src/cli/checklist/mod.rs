@@ -1,4 +1,4 @@
-//! Reads a Markdown list as tasks, for `plan import`. `docs/plans.md` gives the rules.
+//! Reads a Markdown list as tasks, for `plan import`. `import.txt`, which is its help, gives the rules.
 
 mod clauses;
 mod items;

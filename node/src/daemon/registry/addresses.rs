@@ -3,6 +3,9 @@
 //!
 //! A room's id is the first address that it had. Its settings list the addresses once they differ
 //! from the id.
+//!
+//! Anyone can copy a ref, so finding ours at an address proves nothing. Keys follow only a clone that its user
+//! has re-pointed, or an address that passes a trial: an empty ref that is pushed to one and found at the other.
 
 use anyhow::Result;
 use presence_proto::identity::MachineKey;

@@ -2,6 +2,9 @@
 //!
 //! Columns hold what queries need. The rest of a row is JSON, to which a later version can add
 //! fields without a migration.
+//!
+//! The keys are in here too, so that they change in one transaction with the versions and grants that
+//! depend on them.
 
 mod checkpoint;
 mod journal;

@@ -1,4 +1,29 @@
-//! Warnings against the verdicts of git and of compilers. `docs/overlap.md` says how to run them.
+//! Warnings against the verdicts of git and of compilers.
+//!
+//! To run a study, name a clone. `symbol_pairs` also takes its files, and a command that prints `PATH:LINE`
+//! for each error:
+//!
+//! ```sh
+//! PRESENCE_STUDY_REPO=../flask cargo test --workspace --lib -- --ignored --nocapture on_another_repository
+//! PRESENCE_STUDY_REPO=../click PRESENCE_STUDY_FILES='src/*.py' \
+//!   PRESENCE_STUDY_CHECK='mypy --no-pretty --check-untyped-defs src | grep error:' \
+//!   cargo test --workspace --lib -- --ignored --nocapture symbol_pairs
+//! ```
+//!
+//! `PRESENCE_STUDY_CACHE` names a folder that keeps the checker's answers, so that a change of the rules needs
+//! no compiler. `PRESENCE_STUDY_CASES` names a file to which each pair is written as a line of JSON.
+//!
+//! The figures in `docs/performance.md` are from pallets/flask `2ac89889` for lines, and from these for
+//! symbols. The rules were tuned on other repositories, except for Rust.
+//!
+//! | Library | Judge |
+//! |---|---|
+//! | maciejhirsz/json-rust `0775592` | `rustc` 1.95 |
+//! | eemeli/yaml `bf03c0c` | `tsc` 7.1 with `--strict` |
+//! | python-hyper/wsproto `c9536ed` | `mypy` 2.5 |
+//! | google/go-cmp `b133f1f` | `go/types` 1.26 |
+//! | java-diff-utils/java-diff-utils `696edc4` | `javac` 17 |
+//! | dotnet-state-machine/stateless `18c405d` | The C# compiler of .NET 8 |
 
 mod seeded_edits;
 mod symbol_pairs;
@@ -57,7 +82,7 @@ impl fmt::Display for Score {
 }
 
 fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("set {name}, as docs/overlap.md describes"))
+    std::env::var(name).unwrap_or_else(|_| panic!("set {name}, as this module's comment describes"))
 }
 
 /// A clone to experiment in, so that the studied repository is only read.
