@@ -1,4 +1,11 @@
 //! Real editors, set up as the manual says, in a network namespace that has only loopback.
+//!
+//! ```sh
+//! micromamba create -y -p /opt/editors -c conda-forge nvim code-server
+//! PATH="/opt/editors/bin:$PATH" cargo test --workspace --test e2e real_editors -- --ignored
+//! ```
+//!
+//! The manual's picture is left in `target/tmp/editor.png`.
 
 use std::path::Path;
 use std::{env, fs};
@@ -19,7 +26,7 @@ const PORT: u16 = 8443;
 fn neovim_marks_the_lines_and_mutes_them() {
     isolated(|world| {
         let [desk, _laptop] = team_with_a_change(world);
-        let manual = include_str!("../../../docs/editors.md");
+        let manual = include_str!("../../../docs/views.md");
         let settings = manual
             .split("```lua\n")
             .nth(1)
