@@ -157,8 +157,14 @@ impl Footprint {
             }
         }
         self.files.iter().any(|file| {
-            (self.lacks_facts || file.symbols.is_cut())
-                && languages.contains(&Language::of(&file.path))
+            let language = Language::of(&file.path);
+            if language.is_some() || self.lacks_facts {
+                return (self.lacks_facts || file.symbols.is_cut())
+                    && languages.contains(&language);
+            }
+            // The keys of a data file can clash only within it.
+            let has_names = |twin: &ChangedFile| twin.symbols != Symbols::default();
+            file.symbols.is_cut() && other.file(&file.path).is_some_and(has_names)
         })
     }
 

@@ -218,3 +218,29 @@ fn a_shallow_clone_is_stopped_until_a_merge_migration_joins_the_two() {
     );
     gate().ok();
 }
+
+#[test]
+fn keys_that_cannot_be_read_give_no_all_clear_if_the_other_side_adds_one() {
+    let (_relay, desk, laptop) = pair();
+    share(&laptop, &desk, &BASE);
+    let waits_for = |with: &str, has_gap: bool| {
+        let look = || desk.json(&["overlap", "--refresh", "--with", with]);
+        eventually(&format!("{with} has a gap: {has_gap}"), look, |found| {
+            let gaps = found["compared"]["gaps"].to_string();
+            found["compared"]["complete"] != has_gap && gaps.contains("parse") == has_gap
+        });
+    };
+    insert(&laptop, "app.json", "\"x\"", "\"twice\": [");
+    insert(&desk, "app.json", "\"z\"", "\"twice\": 1,");
+    waits_for("session", true);
+
+    desk.git(&["checkout", "--quiet", "app.json"]);
+    insert(&desk, "api.proto", "  int32 c", "  int32 d = 4;");
+    waits_for("session", false);
+
+    commit_all(&laptop);
+    laptop.git(&["push", "--quiet", "origin", "HEAD:main"]);
+    waits_for("trunk", false);
+    insert(&desk, "app.json", "\"z\"", "\"twice\": 1,");
+    waits_for("trunk", true);
+}

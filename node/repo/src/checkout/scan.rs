@@ -480,10 +480,12 @@ impl Scanner {
                 data_files += 1;
             }
             let may_parse = parsed <= self.max_parsed_files;
+            let reads_keys = data_files <= self.max_parsed_files;
             let current = known
                 .remove(path)
                 .filter(|_| !self.names.wants(path, may_parse))
                 .filter(|known| known.source == source && known.is_filtered == is_filtered)
+                .filter(|known| !known.taking.is_put_off || !reads_keys)
                 .filter(|known| known.file.edits != Edits::Unread || !has_deletion);
             if let Some(current) = current {
                 self.described.insert(path.into(), current);
@@ -505,7 +507,6 @@ impl Scanner {
                 let after = source.read(repo, working_tree, path, max_bytes);
                 self.names.update(path, &before, &after, may_parse);
                 let file = source.file(path, &before, &after, describe::edits(&before, &after));
-                let reads_keys = data_files <= self.max_parsed_files;
                 (file, Taking::read(repo, path, &before, &after, reads_keys))
             };
             let described = Described {
@@ -600,10 +601,11 @@ impl Scanner {
         let symbols = symbols::settle(analyses.into_iter());
         let mut files = Vec::new();
         for ((path, described), mut symbols) in self.described.iter().zip(symbols) {
-            if self.names.is_unparsed(path) {
+            let takings = &described.taking.takings;
+            if takings.is_cut || self.names.is_unparsed(path) {
                 symbols.mark_cut();
             }
-            let taken = described.taking.taken.iter().cloned();
+            let taken = takings.taken.iter().cloned();
             symbols.add_facts(
                 taken
                     .chain(self.dates.since(path.as_bstr()))

@@ -12,13 +12,15 @@ use presence_proto::time::Timestamp;
 use super::describe::Version;
 use super::has_secret_name;
 use crate::compare::quiet::{Attributes, Kind};
-use crate::numbers::{self, FirstChange};
+use crate::numbers::{self, FirstChange, Takings};
 
 /// What one file takes, before it is dated.
 #[derive(Default)]
 pub struct Taking {
-    pub taken: Vec<Taken>,
+    pub takings: Takings,
     pub needs_date: bool,
+    /// The file was left unread only because too many newer ones have changed.
+    pub is_put_off: bool,
 }
 
 impl Taking {
@@ -35,20 +37,21 @@ impl Taking {
             let marked = Attributes::read(repo).and_then(|mut rules| rules.of(repo, path).kind);
             marked.unwrap_or(Kind::by_name(path)) == Kind::Generated
         };
-        let mut taken = Vec::new();
+        let mut taking = Self::default();
         if let (Some(old), Some(new)) = (before.text(), after.text())
             && numbers::needs_parsing(path, old, new)
-            && (reads_keys || !numbers::is_data(path))
-            && !has_secret_name(path)
             && !is_generated()
         {
-            taken = numbers::taken(path, old, new);
+            taking.is_put_off = !reads_keys && numbers::is_data(path);
+            taking.takings = if taking.is_put_off || has_secret_name(path) {
+                Takings::UNREAD
+            } else {
+                Takings::read(path, old, new)
+            };
         }
         let is_new = before.mode.is_none();
-        Self {
-            needs_date: numbers::needs_date(path, is_new, &taken),
-            taken,
-        }
+        taking.needs_date = numbers::needs_date(path, is_new, &taking.takings.taken);
+        taking
     }
 }
 

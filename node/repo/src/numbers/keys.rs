@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 
 use presence_proto::footprint::Taken;
 use sha2::{Digest as _, Sha256};
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 use super::syntax::{self, Syntax};
 use crate::git::diff::{self, Edit};
@@ -60,13 +60,12 @@ pub struct Document {
 
 impl Document {
     /// Returns `None` if the text is not of this format, as with a template or a half-typed edit.
-    pub fn read(format: &Syntax, source: &[u8]) -> Option<Self> {
-        let tree = format.parse(source)?;
+    pub fn read(format: &Syntax, tree: &Tree, source: &[u8]) -> Option<Self> {
         if !is_well_formed(tree.root_node(), source) {
             return None;
         }
         let mut found = Vec::new();
-        for parts in format.matches(&tree, source) {
+        for parts in format.matches(tree, source) {
             let whole = parts.get("key").or(parts.get("item"));
             found.push((whole.or(parts.get("reserved"))?, parts));
         }
@@ -184,10 +183,16 @@ impl Id {
 }
 
 /// The keys and numbers that `after` adds to the scopes that `before` has. What is inside a new key
-/// is left out, since the key itself stands for it.
+/// is left out, since the key itself stands for it. Returns `None` if that cannot be told.
 pub fn added(format: &Syntax, before: &[u8], after: &[u8]) -> Option<Vec<Taken>> {
-    let old = Document::read(format, before)?;
-    let new = Document::read(format, after)?;
+    let old = Document::read(format, &format.parse(before)?, before);
+    let new = Document::read(format, &format.parse(after)?, after);
+    // A file that never parses, such as a template, has no keys.
+    if old.is_none() && new.is_none() {
+        return Some(Vec::new());
+    }
+    let old = old?;
+    let new = new?;
     let lines = Lines::new(before, after);
     let old_ids = old.ids();
     let existing: HashSet<_> = old_ids.iter().copied().collect();

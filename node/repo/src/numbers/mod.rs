@@ -33,31 +33,48 @@ pub fn can_parse(path: &str) -> bool {
     is_data(path) || may_be_migration(path)
 }
 
-/// Whether the change can take anything, and is small enough to be read. `before` is empty for a new
-/// file.
+/// What the change to one file takes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Takings {
+    pub taken: Vec<Taken>,
+    /// It may take more, which could not be read.
+    pub is_cut: bool,
+}
+
+impl Takings {
+    pub const UNREAD: Self = Self {
+        taken: Vec::new(),
+        is_cut: true,
+    };
+
+    pub fn read(path: &str, before: &[u8], after: &[u8]) -> Self {
+        if !needs_parsing(path, before, after) {
+            return Self::default();
+        }
+        if before.len().max(after.len()) > MAX_FILE_BYTES {
+            return Self::UNREAD;
+        }
+        // A byte order mark would make the first line look changed when another is put above it.
+        let [before, after] =
+            [before, after].map(|text| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text));
+        let taken = match keys::format_of(path) {
+            Some(format) => keys::added(format, before, after),
+            None => parents::added(path, before, after),
+        };
+        let Some(mut taken) = taken else {
+            return Self::UNREAD;
+        };
+        let is_cut = taken.len() > MAX_TAKEN;
+        taken.truncate(MAX_TAKEN);
+        Self { taken, is_cut }
+    }
+}
+
+/// Whether the change can take anything. `before` is empty for a new file.
 pub fn needs_parsing(path: &str, before: &[u8], after: &[u8]) -> bool {
     // Git itself stops at two new data files of one name.
     let is_edited_data = is_data(path) && !before.is_empty();
-    (is_edited_data || may_be_migration(path))
-        && !after.is_empty()
-        && before.len().max(after.len()) <= MAX_FILE_BYTES
-}
-
-/// What the change to one file takes.
-pub fn taken(path: &str, before: &[u8], after: &[u8]) -> Vec<Taken> {
-    if !needs_parsing(path, before, after) {
-        return Vec::new();
-    }
-    // A byte order mark would make the first line look changed when another is put above it.
-    let [before, after] =
-        [before, after].map(|text| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text));
-    let taken = match keys::format_of(path) {
-        Some(format) => keys::added(format, before, after),
-        None => parents::added(path, before, after),
-    };
-    let mut taken = taken.unwrap_or_default();
-    taken.truncate(MAX_TAKEN);
-    taken
+    (is_edited_data || may_be_migration(path)) && !after.is_empty()
 }
 
 /// Whether it can matter who made this change first.
@@ -71,6 +88,7 @@ pub fn needs_date(path: &str, is_new: bool, taken: &[Taken]) -> bool {
 
 /// The numbers that a message or an enum of protobuf has given out or reserved.
 pub fn field_numbers(path: &str, source: &[u8], scope: &str) -> Vec<RangeInclusive<u32>> {
-    let document = keys::format_of(path).and_then(|format| keys::Document::read(format, source));
+    let document = keys::format_of(path)
+        .and_then(|format| keys::Document::read(format, &format.parse(source)?, source));
     document.map_or(Vec::new(), |document| document.numbers_in(scope))
 }

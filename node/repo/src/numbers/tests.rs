@@ -101,17 +101,17 @@ fn the_next_number_is_written_like_the_last() {
 }
 
 /// `text` has both versions of a file, and its new lines start with `+`.
-fn taken_in(path: &str, text: &str) -> Vec<Taken> {
+fn taken_in(path: &str, text: &str) -> Takings {
     let old = text.lines().filter(|line| !line.starts_with('+'));
     let before: String = old.flat_map(|line| [line, "\n"]).collect();
     let new = text.lines().map(|line| line.trim_start_matches('+'));
     let after: String = new.flat_map(|line| [line, "\n"]).collect();
-    let clean = taken(path, before.as_bytes(), after.as_bytes());
+    let clean = Takings::read(path, before.as_bytes(), after.as_bytes());
     let as_on_windows = |text: &str| match text {
         "" => String::new(),
         _ => format!("\u{feff}{}", text.replace('\n', "\r\n")),
     };
-    let saved = taken(
+    let saved = Takings::read(
         path,
         as_on_windows(&before).as_bytes(),
         as_on_windows(&after).as_bytes(),
@@ -133,7 +133,11 @@ fn check(path: &str, text: &str, expected: &[&str]) {
         Taken::Parent { name, parent, line } => format!("{line}: {name} after {parent}"),
         Taken::Since(_) => unreachable!(),
     };
-    let found: Vec<_> = taken_in(path, text).into_iter().map(describe).collect();
+    let found: Vec<_> = taken_in(path, text)
+        .taken
+        .into_iter()
+        .map(describe)
+        .collect();
     assert_eq!(found, expected);
 }
 
@@ -158,7 +162,7 @@ fn new_keys_are_named_with_their_scopes() {
 
 #[test]
 fn a_key_is_known_by_its_scope_and_not_by_its_spelling_or_its_lines() {
-    let id = |path, text| match taken_in(path, text)[..] {
+    let id = |path, text| match taken_in(path, text).taken[..] {
         [Taken::Key { id, .. }] => id,
         ref other => panic!("{other:?}"),
     };
@@ -180,13 +184,21 @@ fn a_key_is_known_by_its_scope_and_not_by_its_spelling_or_its_lines() {
 }
 
 #[test]
-fn a_template_and_a_half_typed_file_take_nothing() {
-    check(
-        "chart.yaml",
-        "a: 1\n{{- if .x }}\n+b: 1\n{{- end }}\nc: [",
-        &[],
-    );
-    check("a.json", "{\n\"a\": {\n+\"b\": {\"c\": [\n\"d\": 1}}", &[]);
+fn keys_that_cannot_be_read_are_missed_aloud_unless_the_file_never_parses() {
+    let template = "a: 1\n{{- if .x }}\n+b: 1\n{{- end }}\nc: [";
+    assert_eq!(taken_in("chart.yaml", template), Takings::default());
+    let half_typed = "{\n\"a\": {\n+\"b\": {\"c\": [\n\"d\": 1}}";
+    let mended = "a = 1\n+b = [\n]";
+    let large = format!("#{}\na: 1\n+b: 2", " ".repeat(MAX_FILE_BYTES));
+    for (path, text) in [
+        ("a.json", half_typed),
+        ("a.toml", mended),
+        ("a.yml", &large),
+    ] {
+        assert_eq!(taken_in(path, text), Takings::UNREAD, "{path}");
+    }
+    let many: String = (0..=MAX_TAKEN).map(|n| format!("\n+k{n} = 1")).collect();
+    assert!(taken_in("a.toml", &format!("a = 1{many}")).is_cut);
     let deep = format!("{}\n+1\n{}", "[".repeat(20_000), "]".repeat(20_000));
     check("a.json", &deep, &[]);
 }

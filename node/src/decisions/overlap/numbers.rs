@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gix::ObjectId;
 use presence_repo::branches::numbers::{self, Ours};
-use presence_repo::branches::{Gap, Inventory};
+use presence_repo::branches::{Gap, Inventory, some_of};
 use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::{Level, Lookup};
 
@@ -21,7 +21,7 @@ pub fn add_clashes(
     inventory: Option<&Inventory>,
     mut pairs: Vec<&mut Pair>,
     lookup: &mut Lookup,
-) -> Option<Gap> {
+) -> Option<Vec<Gap>> {
     for pair in &mut pairs {
         pair.overlaps = pair.pairwise.clone();
     }
@@ -38,27 +38,40 @@ pub fn add_clashes(
     let store = inventory.map_or(&snapshot.root, |inventory| &inventory.objects);
     let found = match numbers.compare(store, ours, &others) {
         Ok(found) => found,
-        Err(error) => return Some(Gap::of_all(format!("numbers and keys: {error}."))),
+        Err(error) => return Some(vec![Gap::of_all(format!("numbers and keys: {error}."))]),
     };
     for (index, mut overlaps) in found.overlaps {
         lookup.annotate(&mut overlaps);
         overlaps.retain(|overlap| overlap.level == Level::Symbol);
         pairs[index].overlaps = joined(&pairs[index].pairwise, overlaps);
     }
-    let unread = found.unread.iter().map(|index| &pairs[*index].theirs.id);
-    let names: Vec<_> = unread
-        .filter_map(|id| match id {
-            SideId::Pushed(name) => Some(name.clone()),
-            _ => None,
-        })
-        .collect();
-    if names.is_empty() {
-        return None;
+    // A checkout's footprint shows by itself what could not be read.
+    let branch = |index: &usize| match &pairs[*index].theirs.id {
+        SideId::Pushed(name) => Some(name.clone()),
+        _ => None,
+    };
+    let mut gaps = Vec::new();
+    let unread: Vec<_> = found.unread.iter().filter_map(branch).collect();
+    if !unread.is_empty() {
+        gaps.push(Gap::naming(
+            &unread,
+            "migrations and keys were not compared, since some files have not been downloaded. Run `presence fetch`, with `fetch_branches` on.",
+        ));
     }
-    Some(Gap::naming(
-        &names,
-        "migrations and keys were not compared, since some files have not been downloaded. Run `presence fetch`, with `fetch_branches` on.",
-    ))
+    let mut by_paths = BTreeMap::<_, Vec<_>>::new();
+    for (index, paths) in &found.in_doubt {
+        if let Some(name) = branch(index) {
+            by_paths.entry(paths).or_default().push(name);
+        }
+    }
+    for (paths, names) in by_paths {
+        let cause = format!(
+            "keys were not compared in {}, since a version does not parse, is past a limit or has a secret's name. Look for a key that is there twice after you merge.",
+            some_of(paths.iter().map(|path| path.as_str()))
+        );
+        gaps.push(Gap::naming(&names, &cause));
+    }
+    Some(gaps)
 }
 
 impl Side {

@@ -132,8 +132,8 @@ impl Worker {
         }
         let pairs = self.pushed.iter_mut().chain(&mut self.checkouts).collect();
         let base = self.merger.base();
-        let gap = add_clashes(&mut self.numbers, ours, base, inventory, pairs, lookup);
-        self.gaps = [self.merger.gaps(), gap.as_slice()].concat();
+        let gaps = add_clashes(&mut self.numbers, ours, base, inventory, pairs, lookup);
+        self.gaps = [self.merger.gaps(), &gaps.unwrap_or_default()].concat();
     }
 
     /// Notes that the last comparison has put off some parses. The breaks that were found `earlier`

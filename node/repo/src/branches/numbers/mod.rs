@@ -35,6 +35,8 @@ pub struct NumberClashes {
     pub overlaps: BTreeMap<usize, Vec<Overlap>>,
     /// The sides of which a file has not been downloaded.
     pub unread: BTreeSet<usize>,
+    /// Our files in which a side may take the same as we do, since one of the two could not be read.
+    pub in_doubt: BTreeMap<usize, BTreeSet<RepoPath>>,
 }
 
 impl Numbers {
@@ -46,7 +48,7 @@ impl Numbers {
         others: &[Side],
     ) -> Result<NumberClashes> {
         let mut files = ours.footprint.files().iter();
-        if ours.is_whole && files.all(|file| sides::taken_by(file).next().is_none()) {
+        if ours.is_whole && !files.any(|file| File::scanned(None, file).may_take_any()) {
             self.memory.clear();
             return Ok(NumberClashes::default());
         }
@@ -77,8 +79,26 @@ impl Numbers {
             clashes.overlaps.entry(side).or_default().push(row);
         }
         clashes.unread = sides.unread.take();
+        clashes.in_doubt = in_doubt(&files);
         Ok(clashes)
     }
+}
+
+/// `files` has ours first. A side that is known to take nothing in a scope leaves no doubt there.
+fn in_doubt(files: &[File]) -> BTreeMap<usize, BTreeSet<RepoPath>> {
+    let mut ours = BTreeMap::<_, Vec<_>>::new();
+    let mut doubts = BTreeMap::<_, BTreeSet<_>>::new();
+    for file in files.iter().filter(|file| file.may_take_any()) {
+        let rivals = ours.entry(file.scope()).or_default();
+        let Some(side) = file.side else {
+            rivals.push(file);
+            continue;
+        };
+        for rival in rivals.iter().filter(|rival| rival.is_cut || file.is_cut) {
+            doubts.entry(side).or_default().insert(rival.path.clone());
+        }
+    }
+    doubts
 }
 
 /// The folders in which a file at `path` could take a number or a parent.

@@ -13,7 +13,7 @@ use presence_proto::time::Timestamp;
 use super::queue::Seniority;
 use crate::compare::quiet::is_lock_file;
 use crate::git::odb;
-use crate::numbers::{self, Entry, FirstChange};
+use crate::numbers::{self, Entry, FirstChange, Takings};
 
 /// The work of one side.
 #[derive(Clone, Copy)]
@@ -37,18 +37,56 @@ pub struct Ours<'a> {
 }
 
 /// A file that a side has added or changed.
+#[derive(Clone)]
 pub struct File {
     /// The position among the other sides, or `None` for ours.
     pub side: Option<usize>,
     pub path: RepoPath,
     pub taken: Arc<[Taken]>,
+    /// It may take more, which could not be read.
+    pub is_cut: bool,
+}
+
+impl File {
+    fn new(side: Option<usize>, path: &RepoPath, takings: Takings) -> Self {
+        Self {
+            side,
+            path: path.clone(),
+            taken: takings.taken.into(),
+            is_cut: takings.is_cut,
+        }
+    }
+
+    pub fn scanned(side: Option<usize>, file: &ChangedFile) -> Self {
+        let taken = file.symbols.facts().iter().filter_map(|fact| match fact {
+            Fact::Taken(taken) => Some(taken.clone()),
+            _ => None,
+        });
+        let takings = Takings {
+            taken: taken.collect(),
+            is_cut: file.symbols.is_cut() && numbers::can_parse(&file.path),
+        };
+        Self::new(side, &file.path, takings)
+    }
+
+    pub fn may_take_any(&self) -> bool {
+        self.is_cut || !self.taken.is_empty()
+    }
+
+    /// Where what the file holds must be unique: in a migration's folder, or else in the file.
+    pub fn scope(&self) -> &str {
+        if numbers::may_be_migration(&self.path) {
+            return folder(&self.path);
+        }
+        &self.path
+    }
 }
 
 /// What has been read from the commits between a start and a tip.
 #[derive(Default)]
 pub struct Commits {
     start: OnceCell<Option<ObjectId>>,
-    taken: RefCell<HashMap<RepoPath, Option<Arc<[Taken]>>>>,
+    taken: RefCell<HashMap<RepoPath, Option<File>>>,
     dates: OnceCell<BTreeMap<BString, FirstChange>>,
 }
 
@@ -80,13 +118,6 @@ impl Ours<'_> {
     fn key(self) -> (ObjectId, Option<ObjectId>) {
         (self.commits.1, Some(self.commits.0))
     }
-}
-
-pub fn taken_by(file: &ChangedFile) -> impl Iterator<Item = &Taken> {
-    file.symbols.facts().iter().filter_map(|fact| match fact {
-        Fact::Taken(taken) => Some(taken),
-        _ => None,
-    })
 }
 
 pub fn folder(path: &str) -> &str {
@@ -131,12 +162,11 @@ impl<'a> Sides<'a> {
             commits: (base, head),
             ..
         } = self.ours;
-        let scanned = footprint.files().iter().map(|file| File {
-            side: None,
-            path: file.path.clone(),
-            taken: taken_by(file).cloned().collect(),
-        });
-        let mut files: Vec<_> = scanned.filter(|file| !file.taken.is_empty()).collect();
+        let scanned = footprint
+            .files()
+            .iter()
+            .map(|file| File::scanned(None, file));
+        let mut files: Vec<_> = scanned.filter(File::may_take_any).collect();
         if !self.ours.is_whole {
             let committed = odb::changes(self.repo, base, head).unwrap_or_default();
             let paths = committed
@@ -174,22 +204,15 @@ impl<'a> Sides<'a> {
                         .files()
                         .iter()
                         .filter(|file| file.change != Change::Deleted);
-                    files.extend(present.filter(|file| matters(&file.path)).map(|file| File {
-                        side: Some(index),
-                        path: file.path.clone(),
-                        taken: taken_by(file).cloned().collect(),
-                    }));
+                    let wanted = present.filter(|file| matters(&file.path));
+                    files.extend(wanted.map(|file| File::scanned(Some(index), file)));
                 }
                 Side::Branch(_, changed) | Side::Trunk(_, changed) => {
                     for path in changed.iter().filter(|path| matters(path)) {
                         if needs_content(path) {
                             files.extend(self.committed(Some(index), path));
                         } else if self.has(Some(index), path) {
-                            files.push(File {
-                                side: Some(index),
-                                path: path.clone(),
-                                taken: Arc::default(),
-                            });
+                            files.push(File::new(Some(index), path, Takings::default()));
                         }
                     }
                 }
@@ -270,15 +293,10 @@ impl<'a> Sides<'a> {
     /// Reads what a side's commits take in one file. Returns `None` if they delete it.
     fn committed(&self, side: Option<usize>, path: &RepoPath) -> Option<File> {
         let (commits, start, tip) = self.commits(side)?;
-        let file = |taken| File {
-            side,
-            path: path.clone(),
-            taken,
-        };
         if let Some(known) = commits.taken.borrow().get(path) {
-            return known.clone().map(file);
+            return known.clone().map(|file| File { side, ..file });
         }
-        let mut taken = None;
+        let mut file = None;
         if let Some(after) = self.entry(tip, path) {
             let mut texts = [Vec::new(), Vec::new()];
             if numbers::can_parse(path) && !is_lock_file(path) {
@@ -286,18 +304,22 @@ impl<'a> Sides<'a> {
                     let Some(entry) = entry else { continue };
                     if !self.repo.has_object(entry.id) {
                         self.unread.borrow_mut().extend(side);
-                        return Some(file(Arc::default()));
+                        return Some(File::new(side, path, Takings::default()));
                     }
                     *text = odb::blob(self.repo, entry.id).unwrap_or_default();
                 }
             }
-            taken = Some(Arc::from(numbers::taken(path, &texts[0], &texts[1])));
+            file = Some(File::new(
+                side,
+                path,
+                Takings::read(path, &texts[0], &texts[1]),
+            ));
         }
         commits
             .taken
             .borrow_mut()
-            .insert(path.clone(), taken.clone());
-        taken.map(file)
+            .insert(path.clone(), file.clone());
+        file
     }
 
     /// The commits of a side that has them here, with their start and their tip.

@@ -12,6 +12,8 @@ use super::pieces::Origin;
 use super::{Checkout, are_rivals};
 use crate::branches::numbers::{Numbers, Ours, Side};
 
+const UNPARSED: &str = "the keys of a file that other work changes too could not be read.";
+
 /// Compares one part with all the others at once, as [`Numbers`] needs. Each finding comes with the
 /// other part's piece, or with `None` for the target.
 pub fn findings(
@@ -56,6 +58,9 @@ pub fn findings(
     }
     for index in found.unread {
         findings.push((pieces[index], Finding::unknown(MISSING)));
+    }
+    for index in found.in_doubt.into_keys() {
+        findings.push((pieces[index], Finding::unknown(UNPARSED)));
     }
     Ok(findings)
 }
