@@ -10,11 +10,23 @@ use presence_system::error::Error;
 const BOM: &str = "\u{feff}";
 
 /// Who may use a file that we create. An existing file keeps its permissions.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Access {
-    Private = 0o600,
-    Shared = 0o666,
-    Executable = 0o777,
+    /// Like `Private`, but also for an existing file, since it may gain a password.
+    Secret,
+    Private,
+    Shared,
+    Executable,
+}
+
+impl Access {
+    fn mode(self) -> u32 {
+        match self {
+            Self::Secret | Self::Private => 0o600,
+            Self::Shared => 0o666,
+            Self::Executable => 0o777,
+        }
+    }
 }
 
 pub struct Change {
@@ -137,7 +149,7 @@ impl Change {
         let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
         fs::create_dir_all(folder)?;
         let mut builder = tempfile::Builder::new();
-        if let Some(permissions) = presence_system::permissions(self.access as u32) {
+        if let Some(permissions) = presence_system::permissions(self.access.mode()) {
             builder.permissions(permissions);
         }
         let mut file = builder.tempfile_in(folder)?;
@@ -146,7 +158,9 @@ impl Change {
             if existing.permissions().readonly() {
                 return Err(io::Error::other("it is read-only"));
             }
-            file.as_file().set_permissions(existing.permissions())?;
+            if self.access != Access::Secret {
+                file.as_file().set_permissions(existing.permissions())?;
+            }
         }
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;

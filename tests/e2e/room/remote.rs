@@ -22,6 +22,30 @@ fn an_http_remote_takes_the_users_credential_helper() {
 }
 
 #[test]
+fn a_silent_askpass_program_gives_the_password_and_no_helper_stores_it() {
+    let world = World::default();
+    let remote = HttpRemote::serve(&world, Policy::Private);
+    let answers = format!(
+        r#"case "$1" in "Username for 'http://127.0.0.1:"*) echo ada ;; "Password for 'http://ada@"*) echo {} ;; esac"#,
+        HttpRemote::PASSWORD
+    );
+    let askpass = script(world.path("ask pass"), &answers);
+    let [mut desk, laptop] = ["desk", "laptop"].map(|label| world.machine(label));
+    desk.set("GIT_ASKPASS", &askpass);
+    laptop.git(&["config", "core.askPass", &askpass]);
+    let stored = world.path("stored");
+    let helper = format!("store --file={}", stored.display());
+    for machine in [&desk, &laptop] {
+        machine.git(&["remote", "set-url", "origin", &remote.url()]);
+        machine.git(&["config", "credential.helper", &helper]);
+        machine.up(&[]);
+    }
+    publish_task(&laptop, "over HTTP");
+    assert_eq!(tasks(&desk.refreshed()), ["over HTTP"]);
+    assert!(!stored.exists());
+}
+
+#[test]
 fn a_password_in_the_url_appears_nowhere() {
     let world = World::default();
     let remote = HttpRemote::serve(&world, Policy::Private);
@@ -60,7 +84,12 @@ fn a_remote_that_wants_a_password_causes_no_prompt_and_no_retries() {
     let world = World::default();
     let remote = HttpRemote::serve(&world, Policy::Private);
     let mut desk = world.machine_cloning("desk", &[&remote.url_with_password()]);
-    let askpass = script(world.path("askpass"), r#"touch "$0.ran""#);
+    // It stands for a desktop's or an editor's program, which asks wherever it can.
+    let askpass = r#"{ [ "$DISPLAY$WAYLAND_DISPLAY$VSCODE_GIT_IPC_HANDLE" ] || (: </dev/tty); } && touch "$0.asked""#;
+    let askpass = script(world.path("askpass"), askpass);
+    for way_to_the_user in ["DISPLAY", "WAYLAND_DISPLAY", "VSCODE_GIT_IPC_HANDLE"] {
+        desk.set(way_to_the_user, "somewhere");
+    }
     desk.set("GIT_ASKPASS", &askpass);
     desk.set("SSH_ASKPASS", &askpass);
     desk.git(&["config", "core.askPass", &askpass]);
@@ -95,7 +124,7 @@ fn a_remote_that_wants_a_password_causes_no_prompt_and_no_retries() {
             .any(|line| line.starts_with("FAIL  credentials")),
         "{doctor}"
     );
-    assert!(!world.path("askpass.ran").exists());
+    assert!(!world.path("askpass.asked").exists());
 
     desk.git(&["remote", "set-url", "origin", &remote.url_with_password()]);
     desk.up(&[]);

@@ -220,8 +220,20 @@ fn a_switch_of_branch_under_a_holder_is_refused_in_favour_of_a_worktree() {
 
 #[test]
 fn an_agent_takes_only_its_own_entries_from_the_shared_stash() {
-    let desk = alone();
-    let [one, two] = ["one", "two"].map(|id| Agent::working_on(&desk, id, "Tidy up"));
+    share_a_stash(&alone());
+}
+
+#[test]
+fn a_stash_in_a_reftable_is_guarded_too() {
+    let world = World::default();
+    let remote = world.remote.to_str().unwrap();
+    let desk = world.machine_cloning("desk", &["--ref-format=reftable", remote]);
+    desk.up(&[]);
+    share_a_stash(&desk);
+}
+
+fn share_a_stash(desk: &Machine) {
+    let [one, two] = ["one", "two"].map(|id| Agent::working_on(desk, id, "Tidy up"));
     one.edit("README.md", "by one\n").unwrap();
     two.edit(SOURCE, "by two\n").unwrap();
     run(&one, "git stash push -- README.md");

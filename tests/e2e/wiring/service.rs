@@ -1,7 +1,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use presence_tests::{Machine, Ran, World, binary, eventually};
 
@@ -41,6 +41,33 @@ fn the_unit_is_enabled_and_removed_again() {
         "daemon-reload\nenable presence.service\nrestart presence.service\n\
          disable --now presence.service\ndaemon-reload\n"
     );
+}
+
+#[test]
+fn the_unit_keeps_the_proxy_and_certificates_and_shows_nobody_the_password() {
+    let desk = desk_with_systemctl();
+    desk.run("service install");
+    fs::set_permissions(desk.path(UNIT), fs::Permissions::from_mode(0o644)).unwrap();
+    let variables = [
+        ("https_proxy", "http://ada:hunter2@127.0.0.1:3128"),
+        ("NO_PROXY", "corp.example"),
+        ("SSL_CERT_FILE", "/etc/corp.pem"),
+        ("GIT_SSL_CAINFO", "/etc/corp.pem"),
+    ];
+    let preview = succeeded(desk.presence("service install --dry-run").envs(variables));
+    assert!(
+        preview.contains("***@127.0.0.1:3128") && !preview.contains("hunter2"),
+        "{preview}"
+    );
+    succeeded(desk.presence("service install").envs(variables));
+    for (name, value) in variables {
+        assert!(
+            desk.read(UNIT).contains(&format!("{name}={value}")),
+            "{name}"
+        );
+    }
+    let mode = desk.path(UNIT).metadata().unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
 }
 
 #[test]

@@ -19,8 +19,9 @@ use super::inventory::{Branch, Inventory, targets};
 use super::landed::{Held, Holder};
 use super::objects::{self, Delta, Deltas, MAX_COMMITS_SEARCHED, Objects};
 use crate::checkout::Snapshot;
-use crate::checkout::worktrees::common_dir;
+use crate::checkout::folders::git_dir;
 use crate::compare::work::{File, Work};
+use crate::git::RefStore;
 use crate::git::reflog::Reflog;
 
 /// At most this many former tips of our own branch are taken from its reflog.
@@ -394,7 +395,8 @@ fn own_log(objects: &mut Objects, ours: &Snapshot, inventory: &Inventory) -> Opt
     let reference = format!("refs/heads/{branch}");
     let read = || Ok(Arc::new(Reflog::read(&ours.root, &reference)));
     // Starting git for each worktree would be much of the cost of a push. A reftable has no such file.
-    let file = common_dir(&ours.root).join("logs").join(&reference);
+    let refs = RefStore::of(&git_dir(&ours.root));
+    let file = refs.common.join("logs").join(&reference);
     let Ok(metadata) = file.metadata() else {
         return read().ok();
     };

@@ -9,7 +9,7 @@ use gix::ObjectId;
 
 use crate::branches::Tips;
 use crate::checkout::trunks::{Branches, USUAL_NAMES};
-use crate::git::BranchGlobs;
+use crate::git::{BranchGlobs, RefStore};
 
 /// A branch whose tip is older has been abandoned, or will be rebased before it is merged.
 pub const RECENT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -155,9 +155,9 @@ pub fn candidates(
 /// since git updates a ref by renaming a file into its folder.
 pub fn refs_stamp(clone: &Path) -> Vec<Option<SystemTime>> {
     let mut stamp = Vec::new();
-    let mut pending = ["packed-refs", "reftable", "refs/remotes", "config"]
-        .map(|name| clone.join(name))
-        .to_vec();
+    let refs = RefStore::of(clone).common;
+    let mut pending = vec![clone.join("config")];
+    pending.extend(["packed-refs", "reftable", "refs/remotes"].map(|name| refs.join(name)));
     while let Some(path) = pending.pop() {
         stamp.push(modified(&path));
         let entries = path.read_dir().into_iter().flatten().flatten();

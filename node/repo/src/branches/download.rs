@@ -9,7 +9,7 @@ use gix::ObjectId;
 use presence_proto::git_error::GitError;
 use presence_proto::time::Timestamp;
 
-use crate::git::{Access, Cache, Operation, REMOTE, Stopped, odb, private};
+use crate::git::{Access, Cache, Operation, REMOTE, Stopped, failure, odb, private};
 
 /// The commit of each branch, by the branch's name without `refs/heads/`.
 pub type Tips = BTreeMap<String, ObjectId>;
@@ -54,6 +54,18 @@ pub enum Without {
     Nothing,
     Files,
     FilesAndTrees,
+}
+
+impl Without {
+    /// The options that ask for this, and then those that leave out less.
+    fn filters(self) -> &'static [&'static str] {
+        const ALL: &[&str] = &["--filter=tree:0", "--filter=blob:none", "--no-filter"];
+        match self {
+            Self::FilesAndTrees => ALL,
+            Self::Files => &ALL[1..],
+            Self::Nothing => &ALL[2..],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,21 +126,24 @@ impl BranchCache {
             // We must not tell the remote which commits we have, or it would leave out their files and trees.
             Download::Objects => (&["fetch.negotiationAlgorithm=noop"], None, Without::Files),
         };
-        let filter = match without {
-            Without::Nothing => "--no-filter",
-            Without::Files => "--filter=blob:none",
-            Without::FilesAndTrees => "--filter=tree:0",
-        };
-        let mut wanted = vec![filter.to_owned(), "--no-recurse-submodules".to_owned()];
+        let mut wanted = vec!["--no-recurse-submodules".to_owned()];
         if let Some(depth) = depth {
             wanted.push(format!("--depth={depth}"));
         }
         wanted.extend(ids.iter().map(ObjectId::to_string));
         let before = self.packs().await;
-        let result = self
-            .cache
-            .download_with(access, settings, &wanted, max_bytes, access.timeout)
-            .await;
+        let mut result = Ok(());
+        // A server may allow only some filters.
+        for filter in without.filters() {
+            let wanted = [&[filter.to_string()], &wanted[..]].concat();
+            result = self
+                .cache
+                .download_with(access, settings, &wanted, max_bytes, access.timeout)
+                .await;
+            if !matches!(&result, Err(Stopped::Failed(error)) if failure::is_about_filter(error)) {
+                break;
+            }
+        }
         // A fast download can be complete before it is found to be too large.
         if let Err(Stopped::TooLarge) = result {
             for file in self.packs().await.difference(&before) {

@@ -21,6 +21,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Branch, Inventory};
 use crate::checkout::Snapshot;
+use crate::checkout::disk::head_of;
 use crate::git::odb;
 use crate::paths::{is_inside, is_within};
 
@@ -149,9 +150,9 @@ impl Finder {
     }
 
     pub fn is_here(&self, work: &Whereabouts) -> bool {
-        let head = self.repo.head_id().ok();
+        let head = head_of(&self.repo, &self.root).unwrap_or_default();
         has_samples(work, |path| on_disk(&self.root, path))
-            || head.is_some_and(|head| descends(&self.repo, head.detach(), work))
+            || head.is_some_and(|head| descends(&self.repo, head, work))
     }
 
     pub fn find(&self, work: &Whereabouts, inventory: Option<&Inventory>) -> Found {

@@ -8,7 +8,7 @@ use gix::{ObjectId, Repository};
 use super::candidates::Standing;
 use super::graph::Graph;
 use super::inventory::{Branch, targets};
-use crate::git::local::ask;
+use crate::git::local::resolve;
 
 #[derive(Default)]
 pub struct Missing {
@@ -43,12 +43,13 @@ pub fn find_missing(
     };
     let mut in_use = BTreeSet::new();
     for Standing { root, head, target } in checkouts {
-        let head = head
-            .clone()
-            .or_else(|| ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).ok()?);
+        let head = match head {
+            Some(head) => head.parse().ok(),
+            None => resolve(root, "HEAD").unwrap_or_default(),
+        };
         let target = targets(repo, &mut search.graph, branches, target.as_deref()).next();
         let target = target.filter(|target| fetched.contains(&target.tip));
-        if let Some((head, target)) = head.and_then(|head| head.parse().ok()).zip(target) {
+        if let Some((head, target)) = head.zip(target) {
             in_use.insert(target.tip);
             if let Some(base) = search.side(target.tip, &[head], [target.tip].into()) {
                 search.commits(base, head);

@@ -54,12 +54,12 @@ impl Contents {
         let mut status = Status::default();
         let filters = odb::disable_filters(&mut repo)?;
         status.update(&repo, root, &filters, &Scope::Everything)?;
-        let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
+        let head = local::resolve(root, "HEAD")?;
         Ok(Self {
             root: root.into(),
             repo,
             status,
-            head: head.map(|id| id.parse()).transpose()?,
+            head,
         })
     }
 

@@ -19,9 +19,8 @@ use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::status::{self, Scope};
-use super::worktrees;
 use crate::git::reflog::Reflog;
-use crate::git::{local, odb};
+use crate::git::{RefStore, local, odb};
 
 /// Of the commits and the stashes that were last made, those in which missing work is looked for.
 const RECENT_COMMITS: usize = 20;
@@ -108,13 +107,13 @@ pub struct Disk {
 }
 
 /// The commit that `HEAD` names now.
-pub(super) fn head_of(repo: &gix::Repository, root: &Path) -> Result<Option<gix::ObjectId>> {
-    if let Ok(id) = repo.head_id() {
+pub(crate) fn head_of(repo: &Repository, root: &Path) -> Result<Option<ObjectId>> {
+    if RefStore::of(repo.git_dir()).suits_gix()
+        && let Ok(id) = repo.head_id()
+    {
         return Ok(Some(id.detach()));
     }
-    // Only git can read a reftable, and tell that from a branch with no commit yet.
-    let id = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-    Ok(id.and_then(|id| id.parse().ok()))
+    local::resolve(root, "HEAD")
 }
 
 impl Disk {
@@ -290,9 +289,10 @@ impl Disk {
     }
 
     fn head_moved_at(&self) -> Option<Timestamp> {
+        let refs = RefStore::of(self.repo.git_dir());
         let logs = ["HEAD", "logs/HEAD", "reftable"];
         logs.into_iter()
-            .filter_map(|log| changed_at(&self.repo.git_dir().join(log)))
+            .filter_map(|log| changed_at(&refs.own.join(log)))
             .max()
     }
 
@@ -365,9 +365,9 @@ impl Disk {
 
     /// Differs once a stash has been made or dropped. `None` while there is none.
     pub fn stash_stamp(root: &Path) -> Option<Stamp> {
-        let common_dir = worktrees::common_dir(root);
+        let refs = RefStore::of(&super::folders::git_dir(root));
         let mut logs = ["logs/refs/stash", "reftable/tables.list"].into_iter();
-        logs.find_map(|log| common_dir.join(log).metadata().ok())
+        logs.find_map(|log| refs.common.join(log).metadata().ok())
             .map(|log| Stamp::of(&log))
     }
 }

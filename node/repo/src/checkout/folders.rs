@@ -1,7 +1,6 @@
 //! Which folders can hold a change that matters to a checkout.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,7 +10,7 @@ use gix::index::entry::Mode;
 use gix::worktree::stack::state::ignore::Source;
 use presence_proto::text::RepoPath;
 
-use crate::git::Spelling;
+use crate::git::{RefStore, Spelling};
 
 pub enum Visited<'a> {
     Folder(&'a Path),
@@ -83,15 +82,8 @@ fn walk_submodule(root: &Path, visit: &mut dyn FnMut(&Path)) {
     });
 }
 
-/// Reads the branch that is checked out from `HEAD`, without starting git. It returns `None` in a repository
-/// with a reftable, whose `HEAD` file names the branch `.invalid`.
 pub fn current_branch(root: &Path) -> Option<String> {
-    let head = fs::read_to_string(git_dir(root).join("HEAD")).ok()?;
-    let branch = head.trim_end().strip_prefix("ref: refs/heads/")?;
-    if branch == ".invalid" {
-        return None;
-    }
-    Some(branch.into())
+    RefStore::of(&git_dir(root)).branch(root)
 }
 
 /// Returns the ignored files among `paths`, which no write can turn into work.

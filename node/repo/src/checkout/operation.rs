@@ -14,7 +14,8 @@ use gix::{ObjectId, Repository};
 use super::position::Commits;
 use super::status::Status;
 use super::{Snapshot, folders};
-use crate::git::local::ask;
+use crate::git::RefStore;
+use crate::git::local::{ask, resolve};
 use crate::git::odb::{self, Entry};
 
 /// The entries of a git folder that show an operation.
@@ -77,11 +78,11 @@ impl Operation {
 
     fn merge(root: &Path, git_dir: &Path) -> Option<Self> {
         let merge_head = id_in(&git_dir.join("MERGE_HEAD"));
-        let autostash = if git_dir.join("reftable").exists() {
-            let id = ask(root, &["rev-parse", "-q", "--verify", "MERGE_AUTOSTASH"]);
-            id.ok().flatten().and_then(|id| id.parse().ok())
+        let refs = RefStore::of(git_dir);
+        let autostash = if refs.is_reftable {
+            resolve(root, "MERGE_AUTOSTASH").unwrap_or_default()
         } else {
-            id_in(&git_dir.join("MERGE_AUTOSTASH"))
+            id_in(&refs.own.join("MERGE_AUTOSTASH"))
         };
         let autostash = autostash.and_then(|id| Autostash::read(root, id));
         if merge_head.is_none() && autostash.is_none() {

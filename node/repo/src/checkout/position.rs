@@ -10,7 +10,7 @@ use presence_proto::time::Timestamp;
 use super::operation::Operation;
 use super::trunks::{self, Trunk};
 use super::{Options, target};
-use crate::git::local::ask;
+use crate::git::local::{ask, resolve};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Position {
@@ -43,14 +43,13 @@ impl Position {
             None => ask(root, &["branch", "--show-current"])?,
         };
         let user = ask(root, &["config", "user.name"])?;
-        let Some(checked_out) = ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])? else {
+        let Some(checked_out) = resolve(root, "HEAD")? else {
             return Ok(Self {
                 branch,
                 user,
                 ..Self::default()
             });
         };
-        let checked_out: ObjectId = checked_out.parse()?;
         let orig_head = operation.and_then(|operation| operation.orig_head);
         let head = orig_head.unwrap_or(checked_out).to_string();
         let trunks = trunks::find(root, options, branch.as_deref(), head.parse()?)?;

@@ -12,8 +12,9 @@ use gix::status::{Submodule, UntrackedFiles, index_worktree, tree_index};
 use gix::worktree::Index;
 use presence_proto::text::RepoPath;
 
+use super::disk::head_of;
 use super::untouched;
-use crate::git::{command, local, odb};
+use crate::git::{RefStore, command, local, odb};
 use crate::paths::with_folders;
 
 /// The part of a working tree to look at.
@@ -82,7 +83,7 @@ pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
     let Some(index) = index_for_gix(&repo)? else {
         return Ok(Status::ask_git(&repo, root, &filters, &scope)?.contains(path.into()));
     };
-    Ok(is_staged(&repo, &index, path.into())?
+    Ok(is_staged(&head_tree(&repo, root)?, &index, path.into())?
         || Status::ask_gix(&repo, root, index, &scope, Staged::LeftOut)?.contains(path.into()))
 }
 
@@ -135,7 +136,7 @@ pub fn uncommitted_among(
         None => Status::ask_git(&repo, root, &filters, &scope)?,
     };
     let index = repo.index_or_empty()?;
-    let head = repo.find_tree(repo.head_tree_id_or_empty()?)?;
+    let head = head_tree(&repo, root)?;
     let mut found = BTreeMap::new();
     for path in paths
         .into_iter()
@@ -149,7 +150,7 @@ pub fn uncommitted_among(
                 .is_some_and(|all| all.iter().any(|entry| entry.path(&index) != name))
         };
         let state = Uncommitted {
-            is_staged: is_staged(&repo, &index, name)?,
+            is_staged: is_staged(&head, &index, name)?,
             is_unstaged: status.unstaged.contains(name),
             is_in_head: head.lookup_entry(name.split_str("/"))?.is_some(),
             is_in_index: index.entry_range(name).is_some(),
@@ -162,8 +163,14 @@ pub fn uncommitted_among(
     Ok(found)
 }
 
-fn is_staged(repo: &Repository, index: &Index, path: &BStr) -> Result<bool> {
-    let tree = repo.find_tree(repo.head_tree_id_or_empty()?)?;
+fn head_tree<'a>(repo: &'a Repository, root: &Path) -> Result<gix::Tree<'a>> {
+    Ok(match head_of(repo, root)? {
+        Some(head) => repo.find_commit(head)?.tree()?,
+        None => repo.empty_tree(),
+    })
+}
+
+fn is_staged(tree: &gix::Tree, index: &Index, path: &BStr) -> Result<bool> {
     let committed = tree
         .lookup_entry(path.split_str("/"))?
         .filter(|entry| !entry.mode().is_tree());
@@ -189,9 +196,9 @@ fn digest(index: &Index) -> u64 {
     hasher.finish()
 }
 
-/// Returns `None` for a reftable or a sparse index, with which only git can find the status.
+/// Returns `None` for refs that gix cannot read, or a sparse index. Only git can find the status then.
 fn index_for_gix(repo: &Repository) -> Result<Option<Index>> {
-    if repo.common_dir().join("reftable").is_dir() {
+    if !RefStore::of(repo.git_dir()).suits_gix() {
         return Ok(None);
     }
     Ok(Some(repo.index_or_empty()?).filter(|index| !index.is_sparse()))

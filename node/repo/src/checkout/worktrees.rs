@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::folders::{self, real, subfolders};
+use crate::git::common_dir_of;
 use crate::git::local::ask;
 
 /// The main working tree and the linked ones, as far as they exist.
@@ -43,8 +44,5 @@ pub fn is_bare(root: &Path) -> bool {
 
 /// The git folder that the checkout at `root` shares with the other worktrees of its clone.
 pub fn common_dir(root: &Path) -> PathBuf {
-    let git_dir = folders::git_dir(root);
-    let named =
-        gix::discover::path::from_plain_file(&git_dir.join("commondir")).and_then(Result::ok);
-    real(&git_dir.join(named.unwrap_or_default()))
+    common_dir_of(&folders::git_dir(root))
 }

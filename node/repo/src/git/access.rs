@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use presence_proto::git_error::{GitError, GitErrorKind};
 
-use super::failure::{self, Operation, Stopped};
+use super::askpass::Credential;
+use super::failure::{self, Fault, Operation, Stopped};
 use super::ssh::Ssh;
 use super::timed::{self, MAX_OUTPUT_BYTES};
 use super::{Config, Connections, Environment, Remote, command};
@@ -49,16 +50,39 @@ impl Access {
         arguments: &[OsString],
         timeout: Duration,
     ) -> Result<Output, Stopped> {
+        let result = self.run_with(None, operation, arguments, timeout).await;
+        if let Err(Stopped::Failed(error)) = &result
+            && Fault::of(error) == Fault::NoPassword
+            && let Some(credential) = Credential::ask(self, self.remote.url_for(operation)).await?
+        {
+            return self
+                .run_with(Some(&credential), operation, arguments, timeout)
+                .await;
+        }
+        result
+    }
+
+    async fn run_with(
+        &self,
+        credential: Option<&Credential>,
+        operation: Operation,
+        arguments: &[OsString],
+        timeout: Duration,
+    ) -> Result<Output, Stopped> {
         let url = self.remote.url_for(operation);
+        let password = credential.map_or(url.password(), |given| Some(&given.password));
         let run = async |ssh_command: Option<String>| {
             let mut git = self.git(operation);
             if let Some(line) = ssh_command {
                 git.env("GIT_SSH_COMMAND", line)
                     .env("GIT_SSH_VARIANT", "ssh");
             }
+            if let Some(credential) = credential {
+                credential.give_to(&mut git);
+            }
             git.args(arguments);
             match timed::run_on_network(git, timeout).await {
-                Ok(output) => check(operation, output, url.password()),
+                Ok(output) => check(operation, output, password),
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => {
                     Err(Stopped::TimedOut(timeout))
                 }

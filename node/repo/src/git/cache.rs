@@ -190,6 +190,12 @@ impl Cache {
         if self.updates.is_some() && self.path.is_dir() {
             return Ok(());
         }
+        let mut version = command::as_caller(&access.environment, &access.root);
+        version.arg("version");
+        // If git cannot be run at all, the next step says so.
+        if let Ok(output) = timed::run(version, LOCAL_TIMEOUT).await {
+            failure::check_version(&String::from_utf8_lossy(&output.stdout))?;
+        }
         // If it cannot be removed, `git init` says why or makes do with it.
         self.remove().await;
         let git = command::with_settings(&access.environment, &access.root, &[]);

@@ -27,7 +27,7 @@ pub(crate) const AUTHOR_EMAIL: &str = "presence@harnery.invalid";
 
 const NO_PROMPTS: [(&str, &str); 4] = [
     ("GIT_TERMINAL_PROMPT", "0"),
-    // An empty value also overrides `core.askPass` and `SSH_ASKPASS`.
+    // An empty value also overrides `core.askPass` and `SSH_ASKPASS`. The module `askpass` does their job.
     ("GIT_ASKPASS", ""),
     ("SSH_ASKPASS_REQUIRE", "never"),
     ("GCM_INTERACTIVE", "never"),

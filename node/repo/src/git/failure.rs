@@ -16,7 +16,7 @@ const STALE_LEASE: &[&str] = &[
 ];
 const REFUSED: &[&str] = &[
     "[remote rejected]",
-    "not allowed to push",
+    "can't push code",
     "denied",
     "read only",
     "read-only",
@@ -28,6 +28,7 @@ pub const PUSHES_ELSEWHERE: &str = "this clone fetches from it, but pushes to";
 /// The first fault that matches counts. For example, ssh says "permission denied" after a declined signature too.
 const FAULTS: &[(Fault, &[&str])] = &[
     (Fault::PushesElsewhere, &[PUSHES_ELSEWHERE]),
+    (Fault::OldGit, &[NEEDS_NEWER_GIT]),
     // The first phrase is from Unix, and the second from Windows.
     (
         Fault::DiskFull,
@@ -49,6 +50,16 @@ const FAULTS: &[(Fault, &[&str])] = &[
         &["permission denied (", "too many authentication failures"],
     ),
     (
+        Fault::Throttled,
+        &[
+            "temporarily limiting",
+            "rate-limited",
+            "rate limit exceeded",
+            "too many requests",
+            "error: 429",
+        ],
+    ),
+    (
         Fault::NoPassword,
         &[
             "authentication failed",
@@ -62,8 +73,37 @@ const FAULTS: &[(Fault, &[&str])] = &[
         Fault::NoWriteAccess,
         &[
             "write access to repository not granted",
-            "permission to ",
+            ".git denied to ",
+            "denied to deploy key",
             "permission denied for writing",
+            "does not have write access",
+            "not allowed to push code to this project",
+            "not allowed to upload code",
+        ],
+    ),
+    (
+        Fault::Barred,
+        &[
+            "not allowed to download code",
+            "account has been blocked",
+            "account is suspended",
+            "must accept the terms of service",
+            "password expired",
+            "ssh key has expired",
+            "ip allow list",
+            "saml sso",
+            "over http is not allowed",
+        ],
+    ),
+    (
+        Fault::HostTrouble,
+        &[
+            "internal server error",
+            "internal api unreachable",
+            "fatal error in commit_refs",
+            "temporarily read-only",
+            "unable to handle this request due to load",
+            "error: 50",
         ],
     ),
     (Fault::Forbidden, &["error: 403"]),
@@ -74,26 +114,18 @@ const FAULTS: &[(Fault, &[&str])] = &[
             "' not found",
             "cannot find repository",
             "not appear to be a git repository",
-        ],
-    ),
-    (
-        Fault::HostTrouble,
-        &[
-            "internal server error",
-            "fatal error in commit_refs",
-            "error: 50",
-            "error: 429",
+            "you were looking for could not be found",
+            "repository for this project does not exist",
+            "repository either does not exist",
+            "does not exist or you do not have permission",
         ],
     ),
 ];
 /// GitHub says only this about a push that it could not store, and a later try may succeed.
 const PASSING_REJECTION: &str = "failure";
-/// A git before 2.31 says one of these. It ignores the settings that we pass in the environment, among
-/// them the remote's URL.
-const OLD_GIT: &[&str] = &[
-    "'presence' does not appear to be a git",
-    "unknown option `no-write-fetch-head",
-];
+/// An older git ignores `GIT_CONFIG_GLOBAL`, and would apply all of the user's settings to our pushes.
+const OLDEST_GIT: (u32, u32) = (2, 32);
+const NEEDS_NEWER_GIT: &str = "the oldest git that works is";
 const HASH_MISMATCH: &[&str] = &["mismatched algorithms", "hash algorithm"];
 /// Lines that start with one of these say nothing about the cause.
 const NOISE: &[&str] = &[
@@ -144,6 +176,7 @@ impl From<Stopped> for GitError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     PushesElsewhere,
+    OldGit,
     DiskFull,
     /// Ssh does not know the host's key, or knows another.
     HostKey,
@@ -152,6 +185,10 @@ pub enum Fault {
     NoKey,
     NoPassword,
     NoWriteAccess,
+    /// The host knows the account, and says why it does not let it in.
+    Barred,
+    /// The host says that it gets too many requests.
+    Throttled,
     /// The host answered HTTP 403 without a reason, as rate limits, proxies and a VPN that is down all do.
     Forbidden,
     /// Hosts also say this of a repository that the account may not see.
@@ -186,7 +223,8 @@ impl Fault {
 
     /// Another ssh key may get further.
     pub fn depends_on_key(self) -> bool {
-        self.is_about_ssh_login() || matches!(self, Self::NoWriteAccess | Self::NotFound)
+        self.is_about_ssh_login()
+            || matches!(self, Self::NoWriteAccess | Self::Barred | Self::NotFound)
     }
 }
 
@@ -197,34 +235,66 @@ pub fn explain(operation: Operation, output: &Output, password: Option<&str>) ->
         .join("\n");
     let lower = said.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let causes = said
+    let causes: Vec<_> = said
         .lines()
         .filter(|line| !NOISE.iter().any(|noise| line.starts_with(noise)))
-        .map(cause);
-    let detail = causes
-        .filter(|line| !line.is_empty())
-        .collect::<Vec<_>>()
-        .join("; ");
+        .map(|line| redact(cause(line), password))
+        .filter(|line| line.contains(char::is_alphanumeric))
+        .collect();
+    let detail = summary(&causes);
     let kind = match (operation, Fault::named_in(&detail)) {
         (Operation::Push, _) if mentions(STALE_LEASE) => GitErrorKind::StaleLease,
         (_, Fault::HostKey | Fault::Declined | Fault::NoKey | Fault::NoPassword) => {
             GitErrorKind::Authentication
         }
-        (_, Fault::NoWriteAccess) | (Operation::Push, Fault::Forbidden) => GitErrorKind::Refused,
-        (_, Fault::HostTrouble) => GitErrorKind::Unreachable,
+        (_, Fault::NoWriteAccess | Fault::Barred) | (Operation::Push, Fault::Forbidden) => {
+            GitErrorKind::Refused
+        }
+        (_, Fault::HostTrouble | Fault::Throttled) => GitErrorKind::Unreachable,
         (Operation::Push, _) if mentions(REFUSED) => GitErrorKind::Refused,
         _ => GitErrorKind::Unreachable,
     };
-    if mentions(OLD_GIT) {
-        return GitError {
-            kind,
-            detail: "this git is older than 2.31, and must be upgraded".into(),
-        };
+    GitError { kind, detail }
+}
+
+/// Joins the lines. If they are too long for a message, as with a login banner, the first ones are dropped,
+/// but never the one that names the fault.
+fn summary(lines: &[String]) -> String {
+    let fault = Fault::named_in(&lines.join("; "));
+    let named_at = lines
+        .iter()
+        .rposition(|line| fault != Fault::Other && Fault::named_in(line) == fault);
+    let mut length = 0;
+    let fitting = lines.iter().rev().take_while(|line| {
+        length += line.chars().count() + "; ".len();
+        length <= Line::MAX_CHARS
+    });
+    let start = lines.len().saturating_sub(fitting.count().max(1));
+    let start = start.min(named_at.unwrap_or(start));
+    Line::from(lines[start..].join("; ")).to_string()
+}
+
+/// Fails if what `git version` said names one that is too old.
+pub fn check_version(said: &str) -> Result<(), GitError> {
+    let version = said.trim().trim_start_matches("git version ");
+    let mut numbers = version.split('.').map_while(|number| number.parse().ok());
+    if numbers
+        .next()
+        .zip(numbers.next())
+        .is_none_or(|found| found >= OLDEST_GIT)
+    {
+        return Ok(());
     }
-    GitError {
-        kind,
-        detail: Line::from(redact(&detail, password)).to_string(),
-    }
+    let (major, minor) = OLDEST_GIT;
+    Err(GitError {
+        kind: GitErrorKind::Refused,
+        detail: format!("it is {version}, and {NEEDS_NEWER_GIT} {major}.{minor}"),
+    })
+}
+
+/// Whether the server does not allow the `--filter` that a fetch gave.
+pub fn is_about_filter(error: &GitError) -> bool {
+    error.detail.split(' ').any(|word| word == "filter")
 }
 
 /// Returns the first line of git's error. It may quote a peer, so it is made safe to show.
@@ -389,6 +459,80 @@ mod tests {
         ] {
             let error = failure(operation, said);
             assert_eq!((error.kind, Fault::of(&error)), (kind, fault), "{said}");
+        }
+    }
+
+    #[test]
+    fn a_cause_is_found_after_a_banner_and_inside_gitlabs_frame() {
+        use GitErrorKind::*;
+        let banner = "You must have explicit permission to use this system.\n".repeat(20);
+        let rule = format!("remote: {}\n", "=".repeat(72));
+        for (said, kind, fault) in [
+            (
+                "git@h: Permission denied (publickey)",
+                Authentication,
+                Fault::NoKey,
+            ),
+            (
+                "Connection closed by 192.0.2.1 port 22",
+                Unreachable,
+                Fault::Other,
+            ),
+            (
+                "The project you were looking for could not be found or you don't have permission to view it",
+                Unreachable,
+                Fault::NotFound,
+            ),
+            (
+                "This deploy key does not have write access to this project",
+                Refused,
+                Fault::NoWriteAccess,
+            ),
+            (
+                "You can't push code to an archived project",
+                Refused,
+                Fault::Other,
+            ),
+            ("Your account has been blocked", Refused, Fault::Barred),
+            (
+                "The repository is temporarily read-only. Please try again later",
+                Unreachable,
+                Fault::HostTrouble,
+            ),
+            (
+                "GitHub is temporarily limiting some unauthenticated downloads",
+                Unreachable,
+                Fault::Throttled,
+            ),
+        ] {
+            let error = failure(
+                Operation::Push,
+                &format!("{banner}{rule}remote: {said}.\n{rule}"),
+            );
+            assert_eq!((error.kind, Fault::of(&error)), (kind, fault), "{said}");
+            assert!(error.detail.ends_with(said), "{}", error.detail);
+        }
+        let error = failure(
+            Operation::Fetch,
+            &format!("ERROR: Repository not found.\n{banner}"),
+        );
+        assert_eq!(Fault::of(&error), Fault::NotFound);
+    }
+
+    #[test]
+    fn only_an_old_git_is_refused() {
+        for version in [
+            "2.32.0",
+            "2.39.5 (Apple Git-154)",
+            "2.54.0.windows.1",
+            "3.0.0",
+            "unknown",
+        ] {
+            assert_eq!(check_version(&format!("git version {version}\n")), Ok(()));
+        }
+        for version in ["2.31.8", "2.9.5", "1.99.0"] {
+            let error = check_version(&format!("git version {version}\n")).unwrap_err();
+            assert_eq!(Fault::of(&error), Fault::OldGit);
         }
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use gix::ObjectId;
 
 use super::command::read_only;
 pub use super::environment::{SETTINGS_VARIABLES, Variables, set_variables};
@@ -29,4 +30,10 @@ pub fn ask(root: &Path, args: &[&str]) -> Result<Option<String>> {
         return Ok(None);
     }
     Ok(Some(answer))
+}
+
+/// The commit that `name` stands for, or `None` if there is none, as for `HEAD` before the first commit.
+pub(crate) fn resolve(root: &Path, name: &str) -> Result<Option<ObjectId>> {
+    let id = ask(root, &["rev-parse", "--quiet", "--verify", name])?;
+    Ok(id.map(|id| id.parse()).transpose()?)
 }

@@ -6,6 +6,7 @@
 
 mod access;
 mod agents;
+mod askpass;
 mod branch_globs;
 mod cache;
 pub mod command;
@@ -16,6 +17,7 @@ pub(crate) mod failure;
 pub mod local;
 pub mod odb;
 pub(crate) mod private;
+mod ref_store;
 pub(crate) mod reflog;
 mod remote;
 mod repository;
@@ -31,7 +33,8 @@ pub use self::cache::Cache;
 pub use self::config::Config;
 pub use self::environment::{Environment, ONE_COMMAND_VARIABLES, SSH_AGENT};
 pub use self::failure::{Fault, Operation, PUSHES_ELSEWHERE, Stopped};
+pub use self::ref_store::RefStore;
 pub use self::remote::{Remote, RemoteChoice};
-pub use self::repository::Repository;
+pub use self::repository::{Repository, common_dir_of};
 pub use self::spelling::Spelling;
 pub use self::ssh::Connections;

@@ -9,7 +9,7 @@ use presence_proto::time::Timestamp;
 use presence_system::real_path;
 use serde::{Deserialize, Serialize};
 
-use crate::git::Spelling;
+use crate::git::{RefStore, Spelling};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repository {
@@ -44,14 +44,10 @@ impl Repository {
         )
         .ok()?;
         let (git_dir, work_tree) = found.into_repository_and_work_tree_directories();
-        let common_dir = match gix::discover::path::from_plain_file(&git_dir.join("commondir")) {
-            Some(relative) => git_dir.join(relative.ok()?),
-            None => git_dir.clone(),
-        };
         Some(Self {
             root: real_path(work_tree.as_ref().unwrap_or(&git_dir))?,
             git_dir: real_path(&git_dir)?,
-            common_dir: real_path(&common_dir)?,
+            common_dir: common_dir_of(&git_dir),
         })
     }
 
@@ -85,8 +81,8 @@ impl Repository {
 
     /// When the checkout last changed branch.
     pub fn switched_at(&self) -> Option<Timestamp> {
-        self.git_dir
-            .join("HEAD")
+        RefStore::of(&self.git_dir)
+            .head_file()
             .metadata()
             .and_then(|found| found.modified())
             .ok()
@@ -135,4 +131,11 @@ impl Repository {
             parts.join("/").into()
         })
     }
+}
+
+/// The git folder that all worktrees of a clone share, given that of one of them.
+pub fn common_dir_of(git_dir: &Path) -> PathBuf {
+    let named = gix::discover::path::from_plain_file(&git_dir.join("commondir"));
+    let common_dir = git_dir.join(named.and_then(Result::ok).unwrap_or_default());
+    real_path(&common_dir).unwrap_or(common_dir)
 }

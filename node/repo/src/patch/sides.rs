@@ -131,9 +131,7 @@ impl Scratch {
         side: &Side,
         theirs: ObjectId,
     ) -> Result<(ObjectId, Start)> {
-        let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-        let mut ours: Vec<ObjectId> = Vec::new();
-        ours.extend(head.and_then(|id| id.parse::<ObjectId>().ok()));
+        let mut ours = Vec::from_iter(local::resolve(root, "HEAD")?);
         ours.push(self.origin);
         let start = self
             .merge_base(theirs, &[&ours[..], &trunks(side)].concat())?

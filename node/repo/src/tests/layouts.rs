@@ -104,6 +104,35 @@ fn reftable() {
 }
 
 #[test]
+#[ignore = "needs git 2.54 on PATH"]
+fn refs_outside_the_git_folder() {
+    for format in ["files", "reftable"] {
+        let team = Team::new(&[("a.txt", "a\n")]);
+        fs::create_dir(team.scratch.0.join("refs")).unwrap();
+        let mut init = command::read_only(&team.scratch.0);
+        init.env("GIT_REFERENCE_BACKEND", format!("{format}://../../refs"));
+        command::run(init.args(["init", "-b", "main", "ours"]), b"").unwrap();
+        let ours = Checkout(team.scratch.0.join("ours"));
+        ours.git("remote add origin ../remote");
+        ours.git("pull origin main");
+        let observer = Observer::of(&ours);
+        assert_eq!(paths(&ours.scan()), [""; 0]);
+        assert!(!is_uncommitted(&ours.0, "a.txt").unwrap());
+
+        ours.git("worktree add ../linked");
+        for checkout in [&ours, &Checkout(team.scratch.0.join("linked"))] {
+            checkout.write("a.txt", "changed\n");
+            observer.snapshot(|now| now.root == checkout.0 && paths(now) == ["a.txt"]);
+            // This changes nothing but refs.
+            let branch = format!("topic-{}", checkout.0.file_name().unwrap().display());
+            checkout.git(&format!("branch --move {branch}"));
+            observer.snapshot(|now| now.branch.as_ref() == Some(&branch));
+            assert_eq!(folders::current_branch(&checkout.0), Some(branch));
+        }
+    }
+}
+
+#[test]
 fn sha256() {
     check("sha256", "", &[]);
 }

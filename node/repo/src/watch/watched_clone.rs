@@ -14,6 +14,7 @@ use super::watches::{CloneId, Folders, Watches};
 use crate::checkout::scan::Scanner;
 use crate::checkout::shared::Refs;
 use crate::checkout::{Options, folders, shared, worktrees};
+use crate::git::RefStore;
 use crate::symbols::Backlog;
 
 #[derive(Clone)]
@@ -55,6 +56,8 @@ impl StaleShared {
 
 pub struct WatchedClone {
     common_dir: PathBuf,
+    /// This is `common_dir`, unless the clone keeps its refs elsewhere.
+    refs_dir: PathBuf,
     folders: Folders<Role>,
     /// The checkouts that were asked for. One that is gone stays, so that the other worktrees outlive it.
     roots: BTreeMap<PathBuf, Options>,
@@ -72,6 +75,7 @@ impl WatchedClone {
     pub fn new(id: CloneId, watches: Arc<Watches>) -> Self {
         Self {
             common_dir: id.to_path_buf(),
+            refs_dir: id.to_path_buf(),
             folders: Folders::new(watches, id),
             roots: BTreeMap::new(),
             checkouts: BTreeMap::new(),
@@ -149,7 +153,15 @@ impl WatchedClone {
                     checkout.take_in_names();
                 }
             }
-            Input::Changed(path) => self.notice(&path),
+            Input::Changed(path) => {
+                self.notice(&path);
+                // The folder of the refs is laid out like the git folder.
+                if self.refs_dir != self.common_dir
+                    && let Ok(inside) = path.strip_prefix(&self.refs_dir)
+                {
+                    self.notice(&self.common_dir.join(inside));
+                }
+            }
             Input::Overflow => self.invalidate_everything(),
         }
     }
@@ -272,6 +284,7 @@ impl WatchedClone {
     /// Watches come first, so that no change falls between a reading and its watch.
     fn read_shared(&mut self) -> Vec<Event> {
         let started = Instant::now();
+        self.locate();
         let stale = mem::take(&mut self.stale);
         self.renew_watches(&stale);
         let gone = if stale.worktrees {
@@ -297,26 +310,36 @@ impl WatchedClone {
         gone
     }
 
-    fn renew_watches(&mut self, stale: &StaleShared) {
-        // The git folder can move, as with `git init --separate-git-dir`.
-        if stale.worktrees
+    /// The git folder can move, as with `git init --separate-git-dir`, and so can the refs.
+    fn locate(&mut self) {
+        if self.stale.worktrees
             && let Some(root) = self.roots.keys().find(|root| worktrees::exists(root))
         {
             self.common_dir = worktrees::common_dir(root);
         }
+        if self.stale.worktrees || self.stale.config {
+            let refs_dir = RefStore::of(&self.common_dir).common;
+            if refs_dir != self.refs_dir {
+                self.refs_dir = refs_dir;
+                self.stale = StaleShared::ALL;
+            }
+        }
+    }
+
+    fn renew_watches(&mut self, stale: &StaleShared) {
         let had_failed = self.folders.watch_failure.take().is_some();
         let is_in_doubt = |_: &Path, role: &Role| match role {
             Role::Refs => stale.refs,
             Role::Worktrees => stale.worktrees,
         };
         let Ok(()) = self.folders.renew::<Infallible>(is_in_doubt, |keep| {
-            if stale.refs {
-                folders::walk_refs(&self.common_dir, |folder| keep(folder, Role::Refs));
-            }
-            if stale.worktrees {
-                folders::walk_worktree_list(&self.common_dir, |folder| {
-                    keep(folder, Role::Worktrees)
-                });
+            for top in BTreeSet::from([&self.common_dir, &self.refs_dir]) {
+                if stale.refs {
+                    folders::walk_refs(top, |folder| keep(folder, Role::Refs));
+                }
+                if stale.worktrees {
+                    folders::walk_worktree_list(top, |folder| keep(folder, Role::Worktrees));
+                }
             }
             Ok(())
         });

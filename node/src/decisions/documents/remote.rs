@@ -19,6 +19,11 @@ impl View<'_> {
                 return Error::system(format!("cannot sync with {remote}, because a disk is full"))
                     .hint("Free some disk space.");
             }
+            (_, Fault::OldGit) => {
+                return Error::system("git is too old")
+                    .because(detail)
+                    .hint("Upgrade it, and run `presence up`.");
+            }
             (GitErrorKind::StaleLease, _) => {
                 return Error::remote(format!("something else keeps changing our ref on {remote}"))
                     .hint(
@@ -54,6 +59,14 @@ impl View<'_> {
             (_, Fault::NoWriteAccess) => (
                 format!("{remote} refused our presence ref"),
                 "Give git's account, key or token write access to it and run `presence up`, or use another repository with `presence up --remote URL`.",
+            ),
+            (_, Fault::Barred) => (
+                format!("{remote} does not let git's account in"),
+                "Settle that with the host, so that `git fetch` works, then run `presence up`.",
+            ),
+            (_, Fault::Throttled) => (
+                format!("the host of {remote} is limiting this machine's requests"),
+                "This passes by itself. Hosts allow more to those who log in, as with an ssh address.",
             ),
             (GitErrorKind::Refused, _) => (
                 format!("{remote} refused our presence ref"),

@@ -24,6 +24,28 @@ use crate::agents::setup;
 const CARRIED_FOLDERS: [&str; 3] = ["PRESENCE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 /// These decide which address the daemon binds, and where it finds git and credential helpers.
 const CARRIED_SETTINGS: [&str; 2] = ["PRESENCE_BIND", "PATH"];
+/// These name the proxy for git and for links. An address in them may hold a password.
+const CARRIED_PROXIES: [&str; 8] = [
+    "ALL_PROXY",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "all_proxy",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+];
+/// These name the certificates that git and links trust, and the one that git shows.
+const CARRIED_CERTIFICATES: [&str; 8] = [
+    "CURL_CA_BUNDLE",
+    "GIT_PROXY_SSL_CAINFO",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+    "GIT_SSL_CERT",
+    "GIT_SSL_KEY",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+];
 
 #[derive(Args)]
 pub struct ServiceCommand {
@@ -93,7 +115,7 @@ impl Options {
         } else {
             String::new()
         };
-        let change = Change::prepare(path, Access::Private, |_| Ok(text))?;
+        let change = Change::prepare(path, Access::Secret, |_| Ok(text))?;
         if action == Action::Uninstall && change.is_none() {
             return Ok(writeln!(out, "The service is not installed.")?);
         }
@@ -101,7 +123,7 @@ impl Options {
         run_all(&commands.before, out)?;
         if let Some(change) = change {
             let report = if self.dry_run {
-                change.diff()
+                without_passwords(&change.diff())
             } else {
                 change.apply()? + "\n"
             };
@@ -119,6 +141,19 @@ impl Options {
     }
 }
 
+/// Hides the user and password of each proxy. A preview may well end up in a log.
+fn without_passwords(diff: &str) -> String {
+    let hide = |line: &str| {
+        let name = CARRIED_PROXIES.iter().find(|name| line.contains(*name))?;
+        let (start, value) = line.split_once(name)?;
+        let (_, host) = value.rsplit_once('@')?;
+        Some(format!("{start}{name} ***@{host}"))
+    };
+    diff.split_inclusive('\n')
+        .map(|line| hide(line).unwrap_or_else(|| line.to_owned()))
+        .collect()
+}
+
 fn execute(call: &Call) -> Result<()> {
     let cause = match call.command().status() {
         _ if call.may_fail => return Ok(()),
@@ -134,10 +169,12 @@ fn execute(call: &Call) -> Result<()> {
 }
 
 fn this_service() -> Result<Service> {
-    let settings = CARRIED_SETTINGS.map(|name| (name, env::var(name).ok()));
+    let settings = [&CARRIED_SETTINGS[..], &CARRIED_PROXIES].concat();
+    let settings = settings.into_iter().map(|name| (name, env::var(name).ok()));
     let environment = folders()
         .into_iter()
         .chain(settings)
+        .chain(paths(CARRIED_CERTIFICATES))
         .filter_map(|(name, value)| Some((name, value?)))
         .collect();
     Ok(Service {
@@ -148,7 +185,11 @@ fn this_service() -> Result<Service> {
 }
 
 fn folders() -> [(&'static str, Option<String>); 3] {
-    CARRIED_FOLDERS.map(|name| {
+    paths(CARRIED_FOLDERS)
+}
+
+fn paths<const N: usize>(names: [&'static str; N]) -> [(&'static str, Option<String>); N] {
+    names.map(|name| {
         (
             name,
             setup::variable(name).map(|path| path.display().to_string()),

@@ -106,6 +106,23 @@ fn no_kind_of_clone_downloads_the_history_or_is_written_to() {
 }
 
 #[test]
+fn a_server_that_allows_only_some_filters_has_its_branches_compared() {
+    for (allowed, kind) in [("blob:none", ""), ("blob:limit", ""), ("tree", "--depth=1")] {
+        let team = Team::new(&[("a.txt", &numbered_lines())]);
+        let mut node = Node::new(team.clone_as("ours", kind));
+        team.clone_as("theirs", "")
+            .push_edit("main", "topic", 3, "pushed");
+        team.scratch
+            .git("-C remote config uploadpackfilter.allow false");
+        team.scratch.git(&format!(
+            "-C remote config uploadpackfilter.{allowed}.allow true"
+        ));
+        node.clone.edit(3, "ours");
+        assert_eq!(node.rows(), ["origin/topic a.txt [[4, 4]]"], "{allowed}");
+    }
+}
+
+#[test]
 fn a_clone_of_one_topic_branch_finds_a_trunk_of_any_name() {
     let (team, _, theirs) = two_people();
     theirs.push_edit("main", "topic", 5, "ours");

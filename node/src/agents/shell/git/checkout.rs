@@ -1,15 +1,17 @@
-//! The few facts about a checkout that are plain files in its git folder. Opening it would take too long.
+//! The few facts about a checkout that a shell line needs. Opening it would take too long, so most are read from files.
 
 use std::path::{Path, PathBuf};
 
 use gix::discover::path::{from_gitdir_file, from_plain_file};
+use presence_repo::git::local::ask;
+use presence_repo::git::{RefStore, common_dir_of};
 use presence_system::real_path;
 
 use crate::agents::shell::reader::small_text;
 use crate::agents::shell::step::{Stash, StashEntry};
 
 /// Older entries of the stash are not looked at.
-const MAX_STASH_ENTRIES: usize = 100;
+const MAX_STASH_ENTRIES: &str = "--max-count=100";
 
 pub struct Checkout {
     pub root: PathBuf,
@@ -37,8 +39,7 @@ impl Checkout {
     }
 
     pub fn branch(&self) -> Option<String> {
-        let head = small_text(&self.git_dir.join("HEAD"))?;
-        Some(head.trim().strip_prefix("ref: refs/heads/")?.into())
+        RefStore::of(&self.git_dir).branch(&self.root)
     }
 
     /// Whether the git folder has one of these entries, which mark an operation that is under way.
@@ -61,7 +62,7 @@ impl Checkout {
 
     /// All the checkouts of the clone, this one too.
     pub fn worktrees(&self) -> Vec<Self> {
-        let clone = self.common_dir();
+        let clone = common_dir_of(&self.git_dir);
         let linked = clone
             .join("worktrees")
             .read_dir()
@@ -85,14 +86,23 @@ impl Checkout {
     }
 
     pub fn stash(&self) -> Stash {
-        let clone = self.common_dir();
-        let log = small_text(&clone.join("logs/refs/stash")).unwrap_or_default();
-        let mut entries: Vec<_> = log
-            .lines()
-            .rev()
-            .take(MAX_STASH_ENTRIES)
-            .map_while(stash_entry)
-            .collect();
+        let clone = common_dir_of(&self.git_dir);
+        let format = "--format=%H %gd %gs";
+        let arguments = [
+            "log",
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--date=unix",
+            MAX_STASH_ENTRIES,
+            format,
+            "refs/stash",
+            "--",
+        ];
+        let log = ask(&self.root, &arguments)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let mut entries: Vec<_> = log.lines().map_while(stash_entry).collect();
         if !entries.is_empty() {
             for worktree in self.worktrees() {
                 let Some(branch) = worktree.branch() else {
@@ -112,17 +122,13 @@ impl Checkout {
             entries,
         }
     }
-
-    fn common_dir(&self) -> PathBuf {
-        let relative = from_plain_file(&self.git_dir.join("commondir")).and_then(Result::ok);
-        let common_dir = self.git_dir.join(relative.unwrap_or_default());
-        real_path(&common_dir).unwrap_or(common_dir)
-    }
 }
 
-/// A line of the log reads `OLD NEW AUTHOR TIME ZONE`, a tab, and `WIP on BRANCH: …` or `On BRANCH: …`.
+/// A line reads `COMMIT stash@{TIME}`, and then `WIP on BRANCH: …` or `On BRANCH: …`.
 fn stash_entry(line: &str) -> Option<StashEntry> {
-    let (facts, message) = line.split_once('\t').unwrap_or((line, ""));
+    let (commit, rest) = line.split_once(' ')?;
+    let (time, message) = rest.split_once("@{")?.1.split_once('}')?;
+    let message = message.trim_start();
     let origin = message
         .strip_prefix("WIP on ")
         .or(message.strip_prefix("On "));
@@ -130,8 +136,8 @@ fn stash_entry(line: &str) -> Option<StashEntry> {
         .and_then(|origin| origin.split(':').next())
         .filter(|name| *name != "(no branch)");
     Some(StashEntry {
-        commit: facts.split(' ').nth(1)?.into(),
-        made_at: facts.rsplit(' ').nth(1)?.parse().ok()?,
+        commit: commit.into(),
+        made_at: time.parse().ok()?,
         branch: branch.map(str::to_owned),
         checkout: None,
     })
