@@ -42,8 +42,8 @@ pub fn connect(note: &Path) -> io::Result<Stream> {
     if is_server { Ok(stream) } else { Err(absent()) }
 }
 
-/// Linux's abstract sockets stand in for pipes. They too have names that anyone can take.
-#[cfg(all(test, target_os = "linux"))]
+/// On Linux, abstract sockets stand in for pipes. They too have names that anyone can take.
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -103,8 +103,8 @@ fn short_private_dir() -> io::Result<PathBuf> {
 }
 
 /// In a group of its own, the daemon outlives an agent that ends its hooks' group.
-pub fn detach(command: &mut Command) {
-    command.process_group(0);
+pub fn spawn_detached(command: &mut Command) -> io::Result<std::process::Child> {
+    command.process_group(0).spawn()
 }
 
 /// Closes all but the standard streams that our starter left open, such as a lock or a pipe that someone

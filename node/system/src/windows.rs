@@ -2,22 +2,22 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
-use std::os::windows::io::{AsRawHandle, RawHandle};
+use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 
 use interprocess::local_socket::tokio::Listener;
 use interprocess::local_socket::{ListenerOptions, Stream};
 use interprocess::os::windows::local_socket::ListenerOptionsExt;
 use interprocess::os::windows::security_descriptor::SecurityDescriptor;
 use process_wrap::tokio::{CommandWrap, JobObject};
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Threading::{
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW,
+};
 
 use super::{Process, pipe, process};
-
-const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
-const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-const HANDLE_FLAG_INHERIT: u32 = 1;
 
 /// Folders in a user's profile inherit an access list for that user alone.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -54,8 +54,7 @@ pub fn open_private_file(path: &Path) -> io::Result<File> {
 
 /// By default anyone may read from a pipe. This one's access list has only our user.
 pub fn listen(state: &Path, id: &str) -> io::Result<Listener> {
-    let user =
-        process::own_user().ok_or_else(|| io::Error::other("Windows does not say who you are"))?;
+    let user = process::own_user()?;
     let list = widestring::U16CString::from_str_truncate(format!("D:P(A;;GA;;;{user})"));
     let options =
         ListenerOptions::new().security_descriptor(SecurityDescriptor::deserialize(&list)?);
@@ -71,27 +70,35 @@ pub fn socket_file(state: &Path, _id: &str) -> io::Result<PathBuf> {
     Ok(state.join("daemon.pipe"))
 }
 
-/// The daemon gets a hidden console, which git then shares instead of opening windows.
+/// Outside its starter's job, the daemon outlives an agent that ends that job. It gets a hidden console,
+/// which git then shares instead of opening windows.
 #[allow(
     unsafe_code,
     reason = "the function checks its handle, and changes only a flag on it"
 )]
-pub fn detach(command: &mut Command) {
-    unsafe extern "system" {
-        safe fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
-    }
+pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     // Whoever reads our output to its end would otherwise wait for the daemon.
     for handle in [
         io::stdin().as_raw_handle(),
         io::stdout().as_raw_handle(),
         io::stderr().as_raw_handle(),
     ] {
-        SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
     }
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    let hidden = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
+    match command
+        .creation_flags(hidden | CREATE_BREAKAWAY_FROM_JOB)
+        .spawn()
+    {
+        // Some jobs let nothing leave. There the daemon lasts as long as the job, and the next command starts another.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            command.creation_flags(hidden).spawn()
+        }
+        spawned => spawned,
+    }
 }
 
-/// A program cannot list its handles. [`detach`] keeps the standard ones from the daemon.
+/// A program cannot list its handles. [`spawn_detached`] keeps the standard ones from the daemon.
 pub fn close_inherited_descriptors() {}
 
 /// Ends a daemon that does not answer. Its store is safe against this.
@@ -159,4 +166,55 @@ pub fn file_identity(_metadata: &std::fs::Metadata) -> u64 {
 /// OpenSSH for Windows cannot share a connection.
 pub fn socket_folder(_state: &Path, _name_bytes: usize) -> io::Result<std::path::PathBuf> {
     Err(io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(test)]
+#[allow(unsafe_code, reason = "the standard library has no jobs")]
+mod tests {
+    use std::process::Stdio;
+    use std::ptr;
+
+    use windows_sys::Win32::System::JobObjects::{
+        AssignProcessToJobObject, CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+        JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
+        SetInformationJobObject,
+    };
+    use windows_sys::Win32::System::Threading::GetCurrentProcess;
+
+    use super::*;
+
+    #[test]
+    fn a_detached_process_leaves_the_job_if_it_may_and_starts_either_way() {
+        let job = unsafe { CreateJobObjectW(ptr::null(), ptr::null()) };
+        assert_ne!(
+            unsafe { AssignProcessToJobObject(job, GetCurrentProcess()) },
+            0
+        );
+
+        for (flags, should_stay) in [(0, true), (JOB_OBJECT_LIMIT_BREAKAWAY_OK, false)] {
+            let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+            limits.BasicLimitInformation.LimitFlags = flags;
+            let class = JobObjectExtendedLimitInformation;
+            let size = size_of_val(&limits) as u32;
+            let is_set =
+                unsafe { SetInformationJobObject(job, class, (&raw const limits).cast(), size) };
+            assert_ne!(is_set, 0);
+
+            let mut shell = Command::new("cmd");
+            shell.stdin(Stdio::piped()).stdout(Stdio::null());
+            let mut child = spawn_detached(&mut shell).unwrap();
+            let mut is_in_job = 0;
+            let is_known = unsafe { IsProcessInJob(child.as_raw_handle(), job, &mut is_in_job) };
+            child.wait().unwrap();
+            assert_ne!(is_known, 0);
+            assert_eq!(is_in_job != 0, should_stay);
+        }
+    }
+
+    #[tokio::test]
+    async fn our_own_user_may_connect_to_the_pipe() {
+        let state = tempfile::tempdir().unwrap();
+        let _listener = listen(state.path(), "").unwrap();
+        connect(state.path(), "").unwrap();
+    }
 }

@@ -69,8 +69,7 @@ pub fn start_daemon(home: &Home) -> Result<Child> {
     for name in ONE_COMMAND_VARIABLES {
         command.env_remove(name);
     }
-    presence_system::detach(&mut command);
-    let spawned = command.spawn();
+    let spawned = presence_system::spawn_detached(&mut command);
     Ok(spawned.map_err(|error| {
         Error::daemon("cannot start the daemon")
             .because(error)

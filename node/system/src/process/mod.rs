@@ -1,9 +1,18 @@
 //! Finds running processes, and tells each apart from a later one with the same pid.
 
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(not(any(target_os = "linux", windows)), path = "macos.rs")]
+mod native;
+
 use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+#[cfg(windows)]
+pub(super) use self::native::own_user;
+use self::native::{command_line, inspect};
 
 /// This is deeper than any real chain of shells and wrappers.
 const MAX_ANCESTORS: usize = 32;
@@ -99,100 +108,6 @@ fn ancestors_of(
     parents.take(MAX_ANCESTORS)
 }
 
-/// Start times from `sysinfo` move with the wall clock on Linux. Ticks since boot do not.
-#[cfg(target_os = "linux")]
-fn inspect(pid: u32) -> Option<Ancestor> {
-    let stat = read_proc(pid, "stat")?;
-    let stat = String::from_utf8_lossy(&stat);
-    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
-    let mut fields = rest.split(' ');
-    let state = fields.next()?;
-    let parent = fields.next()?;
-    let started = fields.nth(17)?;
-    let has_ended = matches!(state, "Z" | "X");
-    if has_ended {
-        return None;
-    }
-    let process = Process {
-        pid,
-        started: started.parse().ok()?,
-    };
-    Some(Ancestor {
-        process,
-        name: name.into(),
-        parent: parent.parse().ok(),
-    })
-}
-
-#[cfg(target_os = "linux")]
-fn command_line(pid: u32) -> Option<Vec<OsString>> {
-    let bytes = read_proc(pid, "cmdline")?;
-    Some(
-        String::from_utf8_lossy(&bytes)
-            .split_terminator('\0')
-            .map(OsString::from)
-            .collect(),
-    )
-}
-
-/// A file in `/proc` gives no size, so `fs::read` would take it in many small steps. Each hook reads several.
-#[cfg(target_os = "linux")]
-fn read_proc(pid: u32, name: &str) -> Option<Vec<u8>> {
-    use std::io::Read;
-
-    const USUAL_BYTES: usize = 1024;
-    /// Of a command line, only the start matters.
-    const MAX_BYTES: u64 = 64 * 1024;
-    let mut bytes = Vec::with_capacity(USUAL_BYTES);
-    let file = std::fs::File::open(format!("/proc/{pid}/{name}")).ok()?;
-    file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn inspect(pid: u32) -> Option<Ancestor> {
-    with_process(pid, sysinfo::ProcessRefreshKind::nothing(), |found| {
-        Ancestor {
-            process: Process {
-                pid,
-                started: found.start_time(),
-            },
-            name: found.name().to_string_lossy().into_owned(),
-            parent: found.parent().map(sysinfo::Pid::as_u32),
-        }
-    })
-}
-
-#[cfg(not(target_os = "linux"))]
-fn command_line(pid: u32) -> Option<Vec<OsString>> {
-    let wanted = sysinfo::ProcessRefreshKind::nothing().with_cmd(sysinfo::UpdateKind::Always);
-    with_process(pid, wanted, |found| found.cmd().to_vec())
-}
-
-/// The security identifier of the user that we run as.
-#[cfg(windows)]
-pub(super) fn own_user() -> Option<String> {
-    let wanted = sysinfo::ProcessRefreshKind::nothing().with_user(sysinfo::UpdateKind::Always);
-    with_process(std::process::id(), wanted, |found| {
-        found.user_id().map(|user| user.to_string())
-    })?
-}
-
-#[cfg(not(target_os = "linux"))]
-fn with_process<T>(
-    pid: u32,
-    wanted: sysinfo::ProcessRefreshKind,
-    read: impl FnOnce(&sysinfo::Process) -> T,
-) -> Option<T> {
-    let pid = sysinfo::Pid::from_u32(pid);
-    let mut system = sysinfo::System::new().ok()?;
-    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[pid]), true, wanted);
-    system
-        .process(pid)
-        .filter(|found| found.status() != sysinfo::ProcessStatus::Zombie)
-        .map(read)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -208,6 +123,32 @@ mod tests {
             }
             .is_running()
         );
+    }
+
+    #[test]
+    fn a_child_names_its_parent_and_is_gone_once_it_has_ended() {
+        use std::process::{Command, Stdio};
+
+        let shell = if cfg!(windows) { "cmd" } else { "sh" };
+        let mut child = Command::new(shell)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        let process = Process::find(child.id()).unwrap();
+        let parent = ancestors_of(child.id(), inspect).next().unwrap();
+        assert_eq!(Some(parent.process), Process::find(std::process::id()));
+        assert!(parent.name.starts_with("presence"), "{}", parent.name);
+
+        // This closes the shell's input. On Windows, `child` keeps the ended process in the system's table.
+        child.wait().unwrap();
+        assert!(!process.is_running());
+    }
+
+    #[test]
+    fn a_command_line_is_split_into_its_words() {
+        let this = Process::find(std::process::id()).unwrap();
+        assert_eq!(this.command_line(), Vec::from_iter(std::env::args_os()));
     }
 
     #[test]
