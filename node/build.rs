@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-/// Makes the loader's list of pointers some fifty times smaller. It needs glibc 2.36.
+/// Makes the loader's list of pointers some fifty times smaller. It needs glibc 2.36 or musl 1.2.4.
 const PACKED_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
 /// GCC's unwinder, which otherwise comes in one more shared library.
 const UNWINDER: &str = "static:-bundle=gcc_eh";
@@ -18,16 +18,17 @@ const PROBE: &str = "fn main() { assert!(std::panic::catch_unwind(|| panic!()).i
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let target = variable("TARGET");
+    // Another linker is the usual way to build for an older glibc than this machine's.
+    let uses_this_glibc = target.ends_with("-linux-gnu")
+        && target == variable("HOST")
+        && variable("RUSTC_LINKER").is_empty();
     let is_static = variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
-    // Another linker is the usual way to build for an older system than this one.
-    let is_for_this_machine = target == variable("HOST") && variable("RUSTC_LINKER").is_empty();
-    if !target.ends_with("-linux-gnu") || is_static || !is_for_this_machine {
-        return;
-    }
-    if works_with(&format!("-Clink-arg={PACKED_RELOCATIONS}")) {
+    let is_dynamic_glibc = uses_this_glibc && !is_static;
+    let is_musl = target.ends_with("-linux-musl");
+    if (is_dynamic_glibc || is_musl) && works_with(&format!("-Clink-arg={PACKED_RELOCATIONS}")) {
         println!("cargo::rustc-link-arg-bins={PACKED_RELOCATIONS}");
     }
-    if works_with(&format!("-l{UNWINDER}")) {
+    if is_dynamic_glibc && works_with(&format!("-l{UNWINDER}")) {
         println!("cargo::rustc-link-lib={UNWINDER}");
     }
 }
@@ -41,6 +42,7 @@ fn works_with(option: &str) -> bool {
     let source = program.with_extension("rs");
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));
+    rustc.args(["--target", &variable("TARGET")]);
     // A linker only warns of a `-z` option that it does not know.
     rustc
         .args([option, "-Clink-arg=-Wl,--fatal-warnings"])
