@@ -12,15 +12,19 @@ import posixpath
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from typing import Any
+
+Values = dict[str, list[Any]]
 
 VERSIONS = [r"V([\d._]+?)__(.*)\.\w+", r"(\d+)_(.*)\.(?:up|down)\.\w+", r"(\d+)_(.*)\.(?:rb|sql)"]
 
 
-def git(*arguments, given=b""):
+def git(*arguments: str, given: bytes = b"") -> bytes:
     return subprocess.run(["git", *arguments], input=given, capture_output=True, check=True).stdout
 
 
-def read(blobs):
+def read(blobs: list[str]) -> Iterator[bytes]:
     output = git("cat-file", "--batch", given="".join(blob + "\n" for blob in blobs).encode())
     start = 0
     for _ in blobs:
@@ -30,9 +34,9 @@ def read(blobs):
         start = end + 1
 
 
-def assignments(source):
+def assignments(source: bytes) -> Values:
     """The literal values that a module or its classes assign. Of a list, the literal members."""
-    values = {}
+    values: Values = {}
     try:
         body = ast.parse(source).body
     except SyntaxError:
@@ -42,8 +46,10 @@ def assignments(source):
         if not isinstance(statement, (ast.Assign, ast.AnnAssign)):
             continue
         target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
-        found = values[ast.unparse(target)] = []
-        for member in getattr(statement.value, "elts", [statement.value]):
+        found: list[Any] = []
+        values[ast.unparse(target)] = found
+        value: Any = statement.value
+        for member in getattr(value, "elts", [value]):
             try:
                 found.append(ast.literal_eval(member))
             except (ValueError, TypeError):
@@ -51,7 +57,7 @@ def assignments(source):
     return values
 
 
-def heads(folder, modules):
+def heads(folder: str, modules: list[tuple[str, Values]]) -> set[str]:
     app = posixpath.basename(posixpath.dirname(folder))
     names = set()
     followed = set()
@@ -65,7 +71,7 @@ def heads(folder, modules):
     return names - followed
 
 
-def faults(tree, glob, parsed):
+def faults(tree: str, glob: str, parsed: dict[str, Values]) -> dict[str, set[str]]:
     """Maps each place in which one thing may be to the things that are there."""
     listing = git("ls-tree", "-r", "-z", tree).decode(errors="replace").split("\0")[:-1]
     files = {line.split("\t")[1]: line.split()[2] for line in listing}
@@ -87,8 +93,8 @@ def faults(tree, glob, parsed):
     return places
 
 
-def main(glob, *trees):
-    parsed = {}
+def main(glob: str, *trees: str) -> None:
+    parsed: dict[str, Values] = {}
     merged, *parents = (faults(tree, glob, parsed) for tree in trees)
     for place, things in merged.items():
         if len(things) > max(1, *(len(parent[place]) for parent in parents)):

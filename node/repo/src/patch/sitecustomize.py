@@ -2,18 +2,27 @@
 
 An editable install leads to the checkout through a .pth file or an import hook, in whichever
 environment the command picks. Python runs this file after those, since it is first on PYTHONPATH.
+Python 2 must be able to parse it too, so its types are in comments.
 """
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence  # noqa: F401
+    from importlib.machinery import ModuleSpec  # noqa: F401
+    from types import ModuleType  # noqa: F401
 
 HERE = os.path.dirname(__file__)
 
 
 def within(path, folder):
+    # type: (str, str) -> bool
     return (path + os.sep).startswith(folder + os.sep)
 
 
 def redirect():
+    # type: () -> None
     with open(os.path.join(HERE, "folders"), "rb") as listing:
         folders = [os.fsdecode(folder) for folder in listing.read().split(b"\0")]
     merge = folders[0]
@@ -21,6 +30,7 @@ def redirect():
     prefixes = [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)]
 
     def in_merge(path):
+        # type: (str) -> str | None
         """The same place in the merge, or None for what is not a checkout's own source."""
         path = os.path.realpath(path)
         if "site-packages" in path.split(os.sep):
@@ -34,12 +44,14 @@ def redirect():
         return None
 
     def moved(folder):
+        # type: (str) -> str
         counterpart = in_merge(folder)
         return counterpart if counterpart and os.path.exists(counterpart) else folder
 
     class Finder:
         @classmethod
         def find_spec(cls, name, path=None, target=None):
+            # type: (str, Sequence[str] | None, ModuleType | None) -> ModuleSpec | None
             for finder in sys.meta_path[sys.meta_path.index(cls) + 1:]:
                 spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
                 if spec:
@@ -48,7 +60,8 @@ def redirect():
 
         @staticmethod
         def redirected(spec):
-            if spec.has_location:
+            # type: (ModuleSpec) -> ModuleSpec | None
+            if spec.has_location and spec.origin:
                 counterpart = in_merge(spec.origin)
                 if counterpart is None:
                     return spec
@@ -68,14 +81,15 @@ def redirect():
 
 
 def run_the_hidden_sitecustomize():
+    # type: () -> None
     sys.path[:] = [folder for folder in sys.path if folder != HERE]
     this = sys.modules.pop("sitecustomize")
     try:
-        import sitecustomize
+        __import__("sitecustomize")
     except ImportError:
         sys.modules["sitecustomize"] = this
 
 
-if sys.version_info >= (3, 6):
+if sys.version_info >= (3, 6):  # noqa: UP036
     redirect()
     run_the_hidden_sitecustomize()
