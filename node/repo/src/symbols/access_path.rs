@@ -90,8 +90,12 @@ impl AccessPaths {
         if name.starts_with(char::is_uppercase) {
             Self::from_name(name)
         } else {
-            Self(vec![AccessPath(vec![Step::Module(name.into())])])
+            Self::from_module(name)
         }
+    }
+
+    pub fn from_module(name: &str) -> Self {
+        Self(vec![AccessPath(vec![Step::Module(name.into())])])
     }
 
     pub fn member(self, name: &str) -> Self {

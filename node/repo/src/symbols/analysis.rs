@@ -7,6 +7,7 @@ use presence_proto::footprint::{Broken, Definition, Fact, Reference, Route, Symb
 use presence_proto::text::Name;
 use presence_proto::unmerged::Break;
 
+use super::access_path::{AccessPath, Step};
 use super::facts::{FileFacts, SideFacts};
 use super::grammar::Grammar;
 use super::notes::Note;
@@ -126,12 +127,20 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Option<Analysis> {
             definition: definition.clone(),
             has_namesake,
         });
-        notes.extend(notes_on_break(definition, was, &new));
+        notes.extend(notes_on_break(definition, was, &old, &new));
         analysis.add_break(definition, was, &new, renames.get(definition).copied());
     }
     for (definition, now) in &new.definitions {
         if !old.definitions.contains_key(definition) {
             analysis.added.push(hash((definition, now)));
+        }
+    }
+
+    let mut hidden = Vec::new();
+    if grammar.rules.overloads {
+        for (fact, lost) in overloads::hidden(&old, &new) {
+            hidden.push(fact);
+            notes.extend(lost);
         }
     }
 
@@ -144,6 +153,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Option<Analysis> {
         .collect();
     nearby.extend(notes.iter().filter_map(Note::write));
     analysis.symbols = Symbols::new(broken, used, nearby);
+    analysis.symbols.add_facts(hidden);
     Some(analysis)
 }
 
@@ -207,12 +217,26 @@ fn new_uses<'a>(old: &Outline, new: &'a Outline) -> (Vec<Reference>, BTreeSet<&'
     (used, nearby)
 }
 
-fn notes_on_break(definition: &Definition, was: &[Signature], new: &Outline) -> Vec<Note> {
+fn notes_on_break(
+    definition: &Definition,
+    was: &[Signature],
+    old: &Outline,
+    new: &Outline,
+) -> Vec<Note> {
     let Some(now) = new.definitions.get(definition) else {
-        if definition.owner.is_none() {
+        let Some(owner) = &definition.owner else {
             return Vec::new();
+        };
+        let mut notes = vec![Note::Gone(definition.clone())];
+        // If the type used the name on its base, it still inherits a member, perhaps from a library.
+        let on_base = Note::Receiver {
+            member: definition.name.clone(),
+            access_path: AccessPath(vec![Step::Name(owner.as_str().into()), Step::Base]),
+        };
+        if old.notes.contains_key(&on_base) {
+            notes.push(on_base);
         }
-        return vec![Note::Gone(definition.clone())];
+        return notes;
     };
     let lost = was.iter().map(|was| {
         now.iter()

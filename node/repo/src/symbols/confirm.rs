@@ -6,9 +6,12 @@ use presence_proto::footprint::{ChangedFile, Fact, Language, Route};
 use presence_proto::text::Name;
 use presence_proto::unmerged::Break;
 
+use super::access_path::Step;
 use super::catalog::Catalog;
 use super::declarations::{Declaration, Declarations};
 use super::grammar::Grammar;
+use super::heirs::{implementers, taken_in};
+use super::modules::{last_segment, module_of};
 use super::notes::Note;
 use super::packages;
 use super::resolve::{Holding, Member, Resolved, Resolver, Type, is_module_of};
@@ -110,10 +113,16 @@ pub fn needs_declarations(suspect: &Suspect) -> bool {
         definition,
         ..
     } = suspect;
-    let is_indirect = |route: &Route| matches!(route, Route::Through(module) if !is_module_of(module, &definer.path));
+    let is_indirect = |route: &Route| matches!(route, Route::Through(module) if !is_own_module(module, &definer.path));
     definition.owner.is_some()
         || user.symbols.routes_to(&definition.name).all(is_indirect)
         || Grammar::of(&definer.path).is_some_and(|grammar| grammar.rules.declared_packages)
+}
+
+/// Whether the file at `path` is in `module` itself, and not in one inside it.
+fn is_own_module(module: &str, path: &str) -> bool {
+    Grammar::of(path)
+        .is_some_and(|grammar| is_module_of(module, last_segment(module_of(path, &grammar.rules))))
 }
 
 /// Hashes all that [`judge`] depends on other than the catalog, so that its answer can be cached.
@@ -140,17 +149,69 @@ pub fn fingerprint(suspect: &Suspect) -> u64 {
         notes,
         types,
         routes,
-        suspect
-            .heir
-            .map(|heir| (heir.base, heir.implementers(&definition.name))),
+        suspect.heir.map(|heir| (heir, implementers(suspect))),
+        broken_namesakes(suspect),
+        types_added_to(suspect),
         suspect.is_likely_by_name,
     ))
+}
+
+/// If the suspect is a member that is gone, this gives each file and type in which the defining side
+/// breaks a member of its name.
+fn broken_namesakes<'a>(suspect: &Suspect<'a>) -> BTreeSet<(&'a str, &'a str)> {
+    let name = &suspect.definition.name;
+    let gone = Note::Gone(suspect.definition.clone());
+    let mut namesakes = BTreeSet::new();
+    if Note::all(&suspect.definer.symbols, name).any(|note| note == gone) {
+        for file in suspect.defining.files() {
+            let broken = file.symbols.broken().iter().map(|it| &it.definition);
+            let owners = broken
+                .filter(|it| it.name == *name)
+                .filter_map(|it| it.owner.as_deref());
+            namesakes.extend(owners.map(|owner| (file.path.as_str(), owner)));
+        }
+    }
+    namesakes
+}
+
+/// If the suspect is hidden, this gives the types to which the new code adds members.
+fn types_added_to<'a>(suspect: &Suspect<'a>) -> Option<BTreeSet<&'a Name>> {
+    if !suspect.is_hidden {
+        return None;
+    }
+    Some(
+        taken_in(suspect.user)
+            .filter_map(|it| it.owner.as_ref())
+            .collect(),
+    )
+}
+
+/// Whether the new code is in another part of the partial class to which the definition is private.
+fn is_in_other_part(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
+    let mut types = types_added_to(suspect)?;
+    let home = catalog.at(&suspect.definer.path)?;
+    types.extend(
+        catalog
+            .at(&suspect.user.path)
+            .into_iter()
+            .flat_map(|all| &all.partial),
+    );
+    let class = suspect
+        .definition
+        .owner
+        .as_deref()
+        .or(suspect.definition.constructs());
+    types.retain(|name| class.is_none_or(|class| class == name.as_str()));
+    Some(types.iter().any(|name| home.is_partial(name)))
 }
 
 /// Whether the use refers to the broken definition, or `None` if the catalog cannot tell.
 pub fn judge(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
     if let Some(heir) = &suspect.heir {
         return Some(heir.owes(suspect, catalog));
+    }
+    if is_in_other_part(suspect, catalog) == Some(true) {
+        return Some(false);
     }
     if let Some(owner) = &suspect.definition.owner {
         return uses_member(suspect, owner, catalog);
@@ -200,8 +261,11 @@ fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog) -> bool {
         };
     };
     let found = catalog.search(None, name, &file.path);
+    // A package around the definition may pass it on, unless the package itself has the name.
+    let is_around = is_module_of(module, &suspect.definer.path);
     found.iter().any(|(file, all)| {
-        is_module_of(module, &file.path)
+        (is_own_module(module, &file.path) || !is_around && is_module_of(module, &file.path))
+            && *file.path != *suspect.definer.path
             && all
                 .get(None, name)
                 .is_some_and(|declaration| !matches!(declaration, Declaration::Extension { .. }))
@@ -236,14 +300,20 @@ fn uses_member(suspect: &Suspect, owner: &Name, catalog: &Catalog) -> Option<boo
         member.path == definer.path.as_str() && owners.any(|owner| *member.owner.name == ***owner)
     };
 
-    let is_gone =
-        Note::all(&definer.symbols, name).any(|note| note == Note::Gone((*definition).clone()));
-    let own_type = Type {
-        name: owner.as_str().into(),
-        home: &definer.path,
-    };
-    if is_gone && !resolver.inherited(&own_type, name).is_empty() {
-        return Some(false);
+    let broken = broken_namesakes(suspect);
+    if !broken.is_empty() {
+        let own_type = Type {
+            name: owner.as_str().into(),
+            home: &definer.path,
+        };
+        let inherited = resolver.inherited(&own_type, name);
+        let remains = |member: &Member| !broken.contains(&(member.path, &*member.owner.name));
+        let overrides = |note| matches!(note, Note::Receiver { access_path, .. } if access_path.0 == [Step::Name(own_type.name.clone()), Step::Base]);
+        let is_from_library =
+            inherited.is_empty() && Note::all(&definer.symbols, name).any(overrides);
+        if is_from_library || inherited.iter().any(remains) {
+            return Some(false);
+        }
     }
 
     let mut has_notes = false;
@@ -294,10 +364,12 @@ fn is_only_candidate(suspect: &Suspect, owner: &Name, catalog: &Catalog) -> bool
         user, definition, ..
     } = suspect;
     let files = catalog.search_members(&definition.name, &user.path);
-    let owners = files
-        .iter()
-        .flat_map(|(_, all)| all.owners(&definition.name));
-    let others: BTreeSet<_> = owners.filter(|other| *other != owner).collect();
+    let mut others = BTreeSet::new();
+    for (file, all) in files {
+        let is_home = *file.path == *suspect.definer.path;
+        let owners = all.owners(&definition.name);
+        others.extend(owners.filter(|other| *other != owner || !is_home));
+    }
     others.is_empty()
         || user.symbols.is_near(owner) && !others.iter().any(|other| user.symbols.is_near(other))
 }

@@ -152,13 +152,6 @@
   (method_declaration . returns: (_) name: (_) @reach.file)
   (property_declaration . type: (_) name: (_) @reach.file)
   (field_declaration . (variable_declaration (variable_declarator name: (_) @reach.file)))]))
-; The other parts of a partial class are taken to be in its folder.
-(class_declaration (modifier "partial") body: (_ [
-  (_ (modifier "private") name: (_) @reach.folder)
-  (method_declaration . returns: (_) name: (_) @reach.folder)
-  (property_declaration . type: (_) name: (_) @reach.folder)
-  (field_declaration (modifier "private") (variable_declaration (variable_declarator name: (_) @reach.folder)))
-  (field_declaration . (variable_declaration (variable_declarator name: (_) @reach.folder)))]))
 
 [(property_declaration (modifier "required") name: (_) @demands.field @owned)
  (field_declaration (modifier "required") (variable_declaration (variable_declarator name: (_) @demands.field @owned)))]

@@ -31,7 +31,7 @@ pub struct Declarations {
     /// The last names of the packages whose types the file sees without importing each.
     pub opened: BTreeSet<Name>,
     /// The types of which other files may declare more.
-    partial: BTreeSet<Name>,
+    pub partial: BTreeSet<Name>,
     /// The classes that are not abstract.
     concrete: BTreeSet<Name>,
     /// The types that are declared inside another.

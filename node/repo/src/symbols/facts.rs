@@ -12,7 +12,7 @@ use super::outline::Outline;
 use super::packages::{Arrivals, Residents};
 use super::renames::Parsed;
 use super::rules::Rules;
-use super::signature::hash;
+use super::signature::{Signature, hash};
 use crate::git::diff;
 
 /// The place of an addition is recognised by this many lines before it, or after it.
@@ -145,7 +145,7 @@ impl Versions<'_> {
             if definition.owner.is_none() && outline.reexports(&name) {
                 return Some(Reach::Everywhere);
             }
-            outline.items.reaches.get(definition).copied()
+            outline.items.reaches.get(definition)?.iter().max().copied()
         };
         let mut facts = Vec::new();
         for definition in self.new.items.reaches.keys() {
@@ -162,7 +162,13 @@ impl Versions<'_> {
 
     fn dropped_imports(&self) -> Vec<Fact> {
         let items = &self.new.items;
-        if items.exports_unknown_names || items.globs > self.old.items.globs {
+        // Go refuses an import that is not used, so such a package has another name than its folder.
+        let mut gained = items
+            .imported
+            .iter()
+            .filter(|(name, _)| !self.old.items.imported.contains_key(*name));
+        let has_other_name = self.rules.folder_modules && gained.any(|(_, it)| it.uses == 0);
+        if items.exports_unknown_names || items.globs > self.old.items.globs || has_other_name {
             return Vec::new();
         }
         let names = self.old.items.imported.keys();
@@ -217,10 +223,10 @@ impl Versions<'_> {
     fn module(&self, is_gone: bool, is_readable: bool) -> Option<Module> {
         let exported = |outline: &Outline| {
             let definitions = outline.items.reaches.iter();
-            let visible = definitions.filter(|(definition, reach)| {
+            let visible = definitions.filter(|(definition, reaches)| {
                 definition.owner.is_none()
                     && definition.constructs().is_none()
-                    && **reach > Reach::File
+                    && reaches.iter().any(|reach| *reach > Reach::File)
             });
             let names = visible.map(|(definition, _)| &definition.name);
             BTreeSet::from_iter(names.chain(&outline.reexports).cloned())
@@ -268,7 +274,9 @@ impl Versions<'_> {
                 None if self.old.defines(of) => &BTreeSet::new(),
                 None => continue,
             };
-            let added: Vec<_> = names.difference(before).cloned().collect();
+            let is_new =
+                |name: &&Name| !before.contains(*name) || self.gains_optional_parameter(of, name);
+            let added: Vec<_> = names.iter().filter(is_new).cloned().collect();
             let is_reshaped = |name| *part == Part::Method && self.is_reshaped(of, name);
             if added.is_empty() && !before.iter().any(is_reshaped) {
                 continue;
@@ -287,6 +295,23 @@ impl Versions<'_> {
             });
         }
         facts
+    }
+
+    /// Such a parameter spares the callers of a method. With exact types it is required anew.
+    fn gains_optional_parameter(&self, owner: &Name, name: &Name) -> bool {
+        let method = Definition {
+            name: name.clone(),
+            owner: Some(owner.clone()),
+        };
+        let [Some(was), Some(now)] = [self.old, self.new].map(|it| it.definitions.get(&method))
+        else {
+            return false;
+        };
+        let is_outgrown = |was: &Signature| {
+            let fitting = now.iter().filter(|now| now.accepts_uses_of(was));
+            fitting.map(Signature::parameter_count).min() > Some(was.parameter_count())
+        };
+        self.rules.exact_types && was.iter().any(is_outgrown)
     }
 
     /// Whether a method's signature has changed, so that an old implementation may not fit it.

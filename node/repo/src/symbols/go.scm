@@ -4,7 +4,7 @@
   (#set! folder-modules)
   (#set! platforms "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows 386 amd64 arm arm64 loong64 mips mips64 ppc64 ppc64le riscv64 s390x wasm")
   (#set! quiet-kinds "module_removal move required_method")
-  (#set! declaring-words "func type const var")
+  (#set! declaring-words "func type const var struct interface")
   (#set! vague-types "any _"))
 
 [(function_declaration) (method_declaration)] @function
@@ -29,6 +29,8 @@
 (keyed_element . (literal_element (identifier) @member))
 (composite_literal type: [(type_identifier) (qualified_type)] @literal
   body: (_ (keyed_element . (literal_element (identifier) @member))))
+(composite_literal type: (slice_type element: (_) @literal)
+  body: (literal_value (literal_element (literal_value (keyed_element . (literal_element (identifier) @member))))))
 
 (package_clause (_) @package)
 (type_spec name: (_) @type type: [
@@ -67,6 +69,7 @@
  (map_type value: (_) @element)
  (channel_type value: (_) @element)
  (pointer_type (_) @typed)
+ (function_type result: (_) @typed)
  (parenthesized_type (_) @typed)
  (type_elem (_) @typed)
  ; Of a function's results, only the first one matters.

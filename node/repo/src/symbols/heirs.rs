@@ -1,48 +1,59 @@
-//! Finds the new classes that inherit a newly required method through an abstract type in between.
+//! Finds the new code that owes a newly required method or field through a type in between.
 
 use std::collections::BTreeSet;
 
-use presence_proto::footprint::{Fact, Footprint};
+use presence_proto::footprint::{ChangedFile, Definition, Fact, Part};
 use presence_proto::text::Name;
 
-use super::access_path::{AccessPath, Step};
+use super::access_path::AccessPaths;
 use super::catalog::Catalog;
+use super::declarations::Declarations;
 use super::resolve::{Holding, Resolved, Resolver};
 use super::suspects::Suspect;
 
 /// No more ancestors of one class are looked at than this.
 const MAX_ANCESTORS: usize = 32;
 
-/// A new class that lacks a suspect's method.
-#[derive(Clone, Copy, Debug)]
+/// A new class that lacks a suspect's method, or a new construction that lacks its field.
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Heir<'a> {
-    /// The type that it extends or implements.
+    /// The type that it extends, implements or constructs.
     pub base: &'a Name,
-    /// The side that requires the method.
-    pub defining: &'a Footprint,
+    /// The module or the type that `base` is taken from.
+    pub qualifier: Option<&'a Name>,
+    pub part: Part,
 }
 
-impl<'a> Heir<'a> {
-    /// The types to which the defining side has added a member called `method`.
-    pub fn implementers(&self, method: &Name) -> BTreeSet<&'a Name> {
-        let files = self.defining.files().iter();
-        let facts = files.flat_map(|file| file.symbols.facts());
-        let owners = facts.filter_map(|fact| match fact {
-            Fact::Takes { definition, .. } if definition.name == *method => {
-                definition.owner.as_ref()
-            }
-            _ => None,
-        });
-        owners.collect()
-    }
+/// The definitions that a change adds to a file.
+pub fn taken_in(file: &ChangedFile) -> impl Iterator<Item = &Definition> {
+    file.symbols.facts().iter().filter_map(|fact| match fact {
+        Fact::Takes { definition, .. } => Some(definition),
+        _ => None,
+    })
+}
 
-    /// Whether the class descends from the type that requires the method, and from none that has it.
+/// The types to which the defining side has added a member by the suspect's name.
+pub fn implementers<'a>(suspect: &Suspect<'a>) -> BTreeSet<&'a Name> {
+    let taken = suspect.defining.files().iter().flat_map(taken_in);
+    let namesakes = taken.filter(|definition| definition.name == suspect.definition.name);
+    namesakes
+        .filter_map(|definition| definition.owner.as_ref())
+        .collect()
+}
+
+impl Heir<'_> {
+    /// Whether `base` descends from the type that requires the part, and from none that supplies it.
     pub fn owes(&self, suspect: &Suspect, catalog: &Catalog) -> bool {
-        let method = &suspect.definition.name;
-        let implementers = self.implementers(method);
+        let implementers = implementers(suspect);
         let mut resolver = Resolver::new(catalog, suspect.user);
-        let base = AccessPath(vec![Step::Name(self.base.as_str().into())]);
-        let mut pending = resolver.resolve(&base, &suspect.user.path);
+        let base = match self.qualifier {
+            Some(outer) if catalog.grammar.rules.declared_packages => {
+                AccessPaths::from_qualifier(outer).member(self.base)
+            }
+            Some(module) => AccessPaths::from_module(module).member(self.base),
+            None => AccessPaths::from_name(self.base),
+        };
+        let mut pending = resolver.all(&base, &suspect.user.path);
         let mut is_descendant = false;
         for _ in 0..MAX_ANCESTORS {
             let ancestor = match pending.pop() {
@@ -55,11 +66,19 @@ impl<'a> Heir<'a> {
                 is_descendant |= ancestor.home == suspect.definer.path.as_str();
                 continue;
             }
-            // The defining side must give the method to a class that is not abstract.
-            let has_method = catalog
-                .at(ancestor.home)
-                .is_none_or(|all| all.is_concrete(&name) || all.get(Some(&name), method).is_some());
-            if has_method || implementers.contains(&name) {
+            let supplies = |all: &Declarations| {
+                let has_own_way = match self.part {
+                    // The defining side must give the method to a class that is not abstract.
+                    Part::Method => all.is_concrete(&name),
+                    // In Python, a written constructor replaces the one that takes the fields.
+                    _ if catalog.grammar.rules.declared_packages => false,
+                    _ => all
+                        .get(None, &Definition::constructor(&name).name)
+                        .is_some(),
+                };
+                has_own_way || all.get(Some(&name), &suspect.definition.name).is_some()
+            };
+            if catalog.at(ancestor.home).is_none_or(supplies) || implementers.contains(&name) {
                 return false;
             }
             pending.extend(resolver.bases(&ancestor));

@@ -19,8 +19,8 @@ use super::scopes::Scopes;
 
 #[derive(Default)]
 pub struct Items {
-    /// How far each definition can be used.
-    pub reaches: BTreeMap<Definition, Reach>,
+    /// How far each definition can be used, for each of its overloads in turn.
+    pub reaches: BTreeMap<Definition, Vec<Reach>>,
     pub imported: BTreeMap<Name, Imported>,
     /// How many imports bring in all the names of a module.
     pub globs: usize,
@@ -158,7 +158,7 @@ impl<'a, 'tree> Reader<'a, 'tree> {
         }
     }
 
-    fn reaches(&self, spans: &[Span]) -> BTreeMap<Definition, Reach> {
+    fn reaches(&self, spans: &[Span]) -> BTreeMap<Definition, Vec<Reach>> {
         // The widest comes last, and so replaces the others.
         let roles = [
             ("reach.file", Reach::File),
@@ -174,11 +174,13 @@ impl<'a, 'tree> Reader<'a, 'tree> {
                 marked.insert(name.start_byte(), reach);
             }
         }
-        let mut reaches = BTreeMap::new();
+        let mut reaches = BTreeMap::<_, Vec<_>>::new();
         for span in spans {
             let reach = *marked.get(&span.name_offset).unwrap_or(&Reach::Everywhere);
-            let widest = reaches.entry(span.definition.clone()).or_insert(reach);
-            *widest = reach.max(*widest);
+            reaches
+                .entry(span.definition.clone())
+                .or_default()
+                .push(reach);
         }
         reaches
     }

@@ -235,7 +235,7 @@ impl Outline {
         let types = captures
             .with("literal")
             .map(|(node, parts)| (scopes.written_type(node), parts));
-        let mut receivers = Vec::new();
+        let mut receivers = scopes.unpacked.clone();
         for (access_paths, parts) in values.chain(types) {
             let roles = ["member", "use", "implicit"];
             let member = roles.into_iter().find_map(|role| parts.get(role));
@@ -347,7 +347,8 @@ impl Outline {
             name: word(node, source),
             route: Route::Member,
         };
-        for (node, _) in captures.with("overrides") {
+        let overriding = captures.with("overrides").map(|(node, _)| node);
+        for node in overriding.chain(scopes.unpacked.iter().map(|(_, node)| *node)) {
             found.push((node.start_byte(), member(node)));
         }
         for (&offset, &(node, mut mention)) in &captures.mentions {

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use presence_proto::footprint::Definition;
+use presence_proto::footprint::{Definition, Fact};
 use presence_proto::text::Name;
 use tree_sitter::Node;
 
 use super::access_path::AccessPaths;
 use super::notes::Note;
-use super::outline::word;
+use super::outline::{Outline, word};
 use super::signature::Signature;
 
 /// Calls with up to this many arguments for a variadic parameter are told apart.
@@ -96,6 +96,38 @@ pub fn notes(definition: &Definition, was: &[Signature], now: &[Signature]) -> O
         arguments,
     };
     Some(calls.into_iter().map(note).collect())
+}
+
+/// The definitions of which only some overloads are hidden, each with the calls that choose those.
+pub fn hidden(old: &Outline, new: &Outline) -> Vec<(Fact, Vec<Note>)> {
+    let mut hidden = Vec::new();
+    for (definition, now) in &new.items.reaches {
+        let Some(was) = old.items.reaches.get(definition) else {
+            continue;
+        };
+        let widest = was.iter().max();
+        let narrower = now.iter().filter(|reach| Some(*reach) < widest);
+        let Some(&reach) = narrower
+            .max()
+            .filter(|_| now.len() == was.len() && now.iter().max() == widest)
+        else {
+            continue;
+        };
+        let [open_before, open_now] = [old, new].map(|outline| {
+            let all = outline.items.reaches[definition]
+                .iter()
+                .zip(&outline.definitions[definition]);
+            let open = all.filter(|(reach, _)| Some(*reach) == widest);
+            Vec::from_iter(open.map(|(_, signature)| signature.clone()))
+        });
+        if open_now.len() < open_before.len()
+            && let Some(lost) = notes(definition, &open_before, &open_now)
+        {
+            let definition = definition.clone();
+            hidden.push((Fact::Hides { definition, reach }, lost));
+        }
+    }
+    hidden
 }
 
 /// Keeps those of `types` in which a rival differs. Returns `None` if a rival takes them all.

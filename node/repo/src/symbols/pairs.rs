@@ -8,7 +8,7 @@
 //! | `Demands` | `Lists` |
 //! | `Takes` | `Takes` |
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use presence_proto::footprint::{
     ChangedFile, Definition, Digest, Fact, Footprint, Language, Part, Reach, Route,
@@ -17,7 +17,7 @@ use presence_proto::text::Name;
 use presence_proto::unmerged::Break;
 
 use super::grammar::Grammar;
-use super::heirs::Heir;
+use super::heirs::{Heir, taken_in};
 use super::modules::{self, Fit, fit, folder, is_inside, last_segment, project_of};
 use super::resolve::is_module_of;
 use super::suspects::{Suspect, names_module, suspect, suspects};
@@ -132,6 +132,22 @@ fn digest(name: &Name) -> Digest {
     Digest::of([name.as_bytes()])
 }
 
+/// How many of the `required` parts a list does not name.
+fn missing(required: &[Digest], listed: &[Digest]) -> usize {
+    required
+        .iter()
+        .filter(|name| !listed.contains(name))
+        .count()
+}
+
+fn kind_of(part: Part) -> ClashKind {
+    match part {
+        Part::Field => ClashKind::RequiredField,
+        Part::Variant => ClashKind::Variant,
+        Part::Method => ClashKind::RequiredMethod,
+    }
+}
+
 impl<'a> Files<'a> {
     /// Pairs one fact of the defining file with all that the using file adds.
     fn meet(self, fact: &'a Fact) -> Vec<Pair<'a>> {
@@ -160,12 +176,21 @@ impl<'a> Files<'a> {
                 .map(|name| self.pair(ClashKind::Move, name, None))
                 .collect(),
             Fact::Demands {
-                part, of, names, ..
+                part,
+                of,
+                names,
+                before,
+                ..
             } => {
                 let lists = added.filter_map(|list| self.whole_list(fact, list));
-                let mut pairs = self.unmet(*part, of, names, &lists.collect::<Vec<_>>());
-                if pairs.is_empty() && *part == Part::Method && self.has_declared_packages() {
-                    pairs.extend(names.iter().flat_map(|name| self.heirs(of, name)));
+                let mut pairs = self.unmet(*part, of, names, before, &lists.collect::<Vec<_>>());
+                if pairs.is_empty() {
+                    let taken = taken_in(self.definer);
+                    let required = taken
+                        .filter(|it| it.owner.as_ref() == Some(of) && names.contains(&it.name));
+                    for definition in BTreeSet::from_iter(required) {
+                        pairs.extend(self.heirs(*part, definition, before));
+                    }
                 }
                 pairs
             }
@@ -181,52 +206,70 @@ impl<'a> Files<'a> {
 
     /// A pair for a new use of `definition`, which the repository's declarations have to confirm.
     fn suspected(self, kind: ClashKind, definition: &'a Definition) -> Vec<Pair<'a>> {
-        let suspect = suspect(self.definer, definition, false, self.user);
-        let pair = |suspect| Pair {
+        let Some(mut suspect) = suspect(self.defining, self.definer, definition, false, self.user)
+        else {
+            return Vec::new();
+        };
+        suspect.is_hidden = kind == ClashKind::Visibility;
+        vec![Pair {
             kind: Some(kind),
             new_name: None,
             ..broken_use(suspect)
-        };
-        suspect.map(pair).into_iter().collect()
+        }]
     }
 
-    /// A pair for each new class that lacks `method`, and may inherit from `of` by way of another type.
-    fn heirs(self, of: &Name, method: &Name) -> Vec<Pair<'a>> {
-        let mut facts = self.definer.symbols.facts().iter();
-        let required = facts.find_map(|fact| match fact {
-            Fact::Takes { definition, .. }
-                if definition.name == *method && definition.owner.as_ref() == Some(of) =>
-            {
-                Some(definition)
-            }
-            _ => None,
-        });
-        let Some(definition) = required else {
-            return Vec::new();
-        };
+    /// A pair for each new list that lacks a required part, and whose type may inherit the duty.
+    fn heirs(self, part: Part, required: &'a Definition, before: &[Digest]) -> Vec<Pair<'a>> {
+        let Definition { name, owner } = required;
         let mut pairs = Vec::new();
         for fact in self.user.symbols.facts() {
-            if let Fact::Lists {
-                part: Part::Method,
+            let Fact::Lists {
+                part: listed_part,
                 of: Some(base),
                 names,
+                unnamed,
                 ..
             } = fact
-                && base != of
-                && !names.contains(&digest(method))
+            else {
+                continue;
+            };
+            if *listed_part != part || Some(base) == owner.as_ref() || names.contains(&digest(name))
             {
-                let defining = self.defining;
+                continue;
+            }
+            let may_inherit = match (Language::of(&self.definer.path), part) {
+                (_, Part::Variant) => false,
+                (Some(Language::Python | Language::TypeScript), Part::Field) => {
+                    !before.is_empty() && missing(before, names) <= *unnamed as usize
+                }
+                _ => self.has_declared_packages(),
+            };
+            if may_inherit {
+                let qualifier = self
+                    .user
+                    .symbols
+                    .routes_to(base)
+                    .find_map(|route| match route {
+                        Route::Through(qualifier) if !qualifier.is_empty() => Some(qualifier),
+                        _ => None,
+                    });
                 let suspect = Suspect {
+                    defining: self.defining,
                     definer: self.definer,
                     user: self.user,
-                    definition,
+                    definition: required,
                     is_likely_by_name: false,
                     has_common_name: false,
-                    heir: Some(Heir { base, defining }),
+                    is_hidden: false,
+                    heir: Some(Heir {
+                        base,
+                        qualifier,
+                        part,
+                    }),
                 };
                 pairs.push(Pair {
                     suspect: Some(suspect),
-                    ..self.pair(ClashKind::RequiredMethod, method, Some(of))
+                    ..self.pair(kind_of(part), name, owner.as_ref())
                 });
             }
         }
@@ -252,16 +295,20 @@ impl<'a> Files<'a> {
     }
 
     /// The parts that some of the `lists` lack, and the methods that they implement in an old shape.
-    fn unmet(self, part: Part, of: &Name, new: &[Name], lists: &[&[Digest]]) -> Vec<Pair<'a>> {
-        let kind = match part {
-            Part::Field => ClashKind::RequiredField,
-            Part::Variant => ClashKind::Variant,
-            Part::Method => ClashKind::RequiredMethod,
-        };
+    fn unmet(
+        self,
+        part: Part,
+        of: &Name,
+        new: &[Name],
+        before: &[Digest],
+        lists: &[&[Digest]],
+    ) -> Vec<Pair<'a>> {
         let mut pairs = Vec::new();
         for name in new {
             if lists.iter().any(|list| !list.contains(&digest(name))) {
-                pairs.push(self.pair(kind, name, Some(of)));
+                pairs.push(self.pair(kind_of(part), name, Some(of)));
+            } else if !lists.is_empty() && before.contains(&digest(name)) {
+                pairs.push(self.pair(ClashKind::Signature, name, Some(of)));
             }
         }
         if part != Part::Method {
@@ -375,9 +422,9 @@ impl<'a> Files<'a> {
         let Fact::Demands {
             part,
             of,
+            names: new,
             before,
             optional,
-            ..
         } = demand
         else {
             return None;
@@ -395,10 +442,27 @@ impl<'a> Files<'a> {
         let is_props = listed
             .as_ref()
             .is_some_and(|listed| self.are_props_of(of, listed));
-        let missing = before.iter().filter(|name| !names.contains(name)).count();
+        let missing = missing(before, names);
+        let unnamed = *unnamed as usize;
         // An element's children are given by position, whether or not they are required.
-        let is_whole = missing == *unnamed as usize || (is_props && missing == 0);
+        let is_whole =
+            (missing..=missing + optional.len()).contains(&unnamed) || (is_props && missing == 0);
         if part != listed_part || !is_whole {
+            return None;
+        }
+        // A part that has only been renamed is still at its position.
+        let is_lost = |name: &Name| how_broken(self.definer, name) != Some(&Break::NewSignature);
+        let broken = self
+            .definer
+            .symbols
+            .broken()
+            .iter()
+            .map(|it| &it.definition);
+        let lost = broken.filter(|it| it.owner.as_ref() == Some(of) && is_lost(&it.name));
+        let unlisted = lost
+            .map(|it| digest(&it.name))
+            .filter(|it| before.contains(it) && !names.contains(it));
+        if unnamed > 0 && unlisted.count() == new.len() {
             return None;
         }
         // An implementation may have further methods, but nothing else may have further parts.

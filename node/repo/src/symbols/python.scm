@@ -1,6 +1,6 @@
 ; The captures are explained in grammar.rs, and the properties in rules.rs.
 ((module)
-  (#set! hoisted-variables) (#set! keyword-arguments)
+  (#set! hoisted-variables) (#set! inferred-results) (#set! keyword-arguments)
   (#set! constructors "__init__")
   (#set! index-files "__init__")
   (#set! quiet-kinds "required_field")
@@ -50,6 +50,7 @@
 (attribute object: (_) @receiver attribute: (_) @member) @expression
 (attribute object: [(identifier) @on (attribute object: (identifier) @_root attribute: (_) @on)] attribute: (_) @member
   (#not-eq? @_root "self"))
+(case_pattern (dotted_name . (identifier) @receiver @on . (identifier) @member))
 (call function: [(identifier) @callee (attribute attribute: (_) @callee)]
   arguments: (_ (keyword_argument name: (_) @keyword)))
 

@@ -252,6 +252,9 @@ impl<'a> Resolver<'a> {
                 }];
             }
         }
+        if module.is_none() && self.rules.folder_modules {
+            found.retain(|(file, ..)| folder(&file.path) == folder(from));
+        }
         if module.is_none() && self.rules.declared_packages && found.len() > 1 {
             let opened = self.opened_by(from);
             let is_visible = |(file, all, _): &(&File, &Declarations, _)| {
@@ -300,7 +303,7 @@ impl<'a> Resolver<'a> {
         file.map(|all| all.opened.clone()).unwrap_or_default()
     }
 
-    fn all(&mut self, access_paths: &AccessPaths, from: &str) -> Vec<Resolved<'a>> {
+    pub fn all(&mut self, access_paths: &AccessPaths, from: &str) -> Vec<Resolved<'a>> {
         self.deeper(|this| {
             access_paths
                 .0

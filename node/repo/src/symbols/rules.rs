@@ -8,6 +8,8 @@ use tree_sitter::QueryProperty;
 pub struct Rules {
     /// A variable is local to its whole function, even above the line that binds it.
     pub hoisted_variables: bool,
+    /// A function has a result even if none is written, so writing it changes nothing.
+    pub inferred_results: bool,
     /// A caller may pass any argument by the name of its parameter.
     pub keyword_arguments: bool,
     /// A file says which package it is in, and sees all the types of the packages that it opens.
@@ -55,6 +57,7 @@ impl Rules {
         };
         Self {
             hoisted_variables: is_set("hoisted-variables"),
+            inferred_results: is_set("inferred-results"),
             keyword_arguments: is_set("keyword-arguments"),
             declared_packages: is_set("declared-packages"),
             exact_types: is_set("exact-types"),

@@ -1,7 +1,7 @@
 ; The captures are explained in grammar.rs, and the properties in rules.rs.
 ((source_file)
   (#set! index-files "mod lib main")
-  (#set! declaring-words "fn struct enum trait type const static pub crate")
+  (#set! declaring-words "fn struct enum trait type const static pub crate super")
   (#set! vague-types "Any _"))
 
 (function_item) @function
@@ -35,7 +35,7 @@
 
 [(identifier) (type_identifier)] @use
 (scoped_identifier path: (_) @through @literal name: (_) @use)
-(scoped_type_identifier path: (_) @through name: (_) @use)
+(scoped_type_identifier path: (_) @through @literal name: (_) @use)
 (field_identifier) @member
 ; The arguments of a macro are only tokens.
 (token_tree "." . (identifier) @member)

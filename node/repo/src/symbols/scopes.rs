@@ -26,6 +26,8 @@ pub struct Scopes<'a> {
     pub grammar: &'static Grammar,
     pub captures: &'a Captures<'a>,
     pub members: Members,
+    /// The members that a pattern takes from an object, each with the object's access paths.
+    pub unpacked: Vec<(AccessPaths, Node<'a>)>,
     /// Each imported name with its module, or with `None` if the name is itself a module.
     imports: HashMap<Name, Option<Name>>,
     /// The bindings of each name in the order of the source, with the bytes in which each is
@@ -62,6 +64,7 @@ impl<'a> Scopes<'a> {
             grammar,
             captures,
             members,
+            unpacked: Vec::new(),
             imports,
             variables: HashMap::new(),
             bound: HashSet::new(),
@@ -72,7 +75,7 @@ impl<'a> Scopes<'a> {
         scopes
     }
 
-    fn bind_variables(&mut self, captures: &Captures) {
+    fn bind_variables(&mut self, captures: &Captures<'a>) {
         let mut blocks: Vec<_> = captures
             .with("scope")
             .map(|(node, _)| node.byte_range())
@@ -157,6 +160,12 @@ impl<'a> Scopes<'a> {
             Some((_, access_paths)) => access_paths.clone(),
             None if OWN_NAMES.contains(&name.as_str()) => self.own_type(node),
             None => match self.imports.get(&name) {
+                // A file may be named after the class in it.
+                Some(Some(module))
+                    if self.grammar.language == Language::TypeScript && !module.is_empty() =>
+                {
+                    AccessPaths::from_module(module).member(&name)
+                }
                 Some(Some(module)) if !module.is_empty() => {
                     AccessPaths::from_qualifier(module).member(&name)
                 }
@@ -206,7 +215,7 @@ impl<'a> Scopes<'a> {
     }
 
     /// Binds the names in Go's `a, b := x, y`, `a, err := f()` and `i, a := range x`.
-    fn bind_list(&mut self, list: Node, parts: &Parts, visible: &Range<usize>) {
+    fn bind_list(&mut self, list: Node<'a>, parts: &Parts, visible: &Range<usize>) {
         let values = parts.get("value").map(children).unwrap_or_default();
         let known = |index: usize| match parts.get("each") {
             Some(_) if index == 1 => Some(self.described(parts)),
@@ -221,7 +230,7 @@ impl<'a> Scopes<'a> {
 
     fn bind(
         &mut self,
-        pattern: Node,
+        pattern: Node<'a>,
         access_paths: AccessPaths,
         visible: &Range<usize>,
         depth: u8,
@@ -243,6 +252,10 @@ impl<'a> Scopes<'a> {
                 return;
             }
             "shorthand_property_identifier_pattern" | "field_pattern" | "pair_pattern" => {
+                let key = field("key").unwrap_or(pattern);
+                if key.kind().contains("property_identifier") && !access_paths.is_unknown() {
+                    self.unpacked.push((access_paths.clone(), key));
+                }
                 let access_paths = access_paths.member(&name());
                 match field("pattern").or(field("value")) {
                     Some(inner) => (vec![inner], access_paths),

@@ -21,6 +21,8 @@ pub struct Signature {
     parameters: Vec<Parameter>,
     /// It has a parameter list, which a field of the same name lacks.
     is_callable: bool,
+    /// If no result is written, that does not mean that there is none.
+    infers_result: bool,
     /// The number of a type's parameters, where that tells it from others of its name.
     pub arity: usize,
 }
@@ -62,6 +64,7 @@ impl Signature {
         source: &[u8],
     ) {
         self.is_callable = true;
+        self.infers_result = rules.inferred_results;
         self.parameters.clear();
         for node in children(list) {
             if captures.is(node, "implied") {
@@ -126,10 +129,8 @@ impl Signature {
             return false;
         };
         // Annotating code that had no types describes it and does not change it.
-        let is_annotated = old
-            .parameters
-            .iter()
-            .any(|parameter| parameter.kind.is_some());
+        let has_types = old.parameters.iter().any(|it| it.kind.is_some());
+        let is_undescribed = old.shape.is_empty() && (old.infers_result || !has_types);
         let accepts = |(new, old): (&Parameter, &Parameter)| {
             new.keyword == old.keyword
                 && new
@@ -139,7 +140,7 @@ impl Signature {
                     .is_none_or(|(new, old)| admits(new, old))
                 && (new.is_optional || !old.is_optional)
         };
-        (is_same_type(&self.shape, &old.shape) || !is_annotated && old.shape.is_empty())
+        (is_same_type(&self.shape, &old.shape) || is_undescribed)
             && self.manner == old.manner
             && self.arity == old.arity
             && kept.iter().zip(&old.parameters).all(accepts)
@@ -205,7 +206,14 @@ fn admits(new: &[u64], old: &[u64]) -> bool {
     if new == old {
         return true;
     }
-    let token = |text: &str| hash(text.as_bytes());
+    // A qualifier that comes or goes follows an import. One that is swapped names another type.
+    let qualifiers = |tokens: &[u64]| tokens.iter().filter(|it| is_dot(**it)).count();
+    let is_requalified = qualifiers(new) != qualifiers(old);
+    let new = plainly_spelled(new, is_requalified);
+    let old = plainly_spelled(old, is_requalified);
+    if new == old {
+        return true;
+    }
     let [bar, open, close, union, optional] = ["|", "[", "]", "Union", "Optional"].map(token);
     // The tokens run from the last to the first.
     let is_spelled_out = |pair: &[u64]| pair == [open, union] || pair == [open, optional];
@@ -220,7 +228,32 @@ fn admits(new: &[u64], old: &[u64]) -> bool {
         members.retain(|member| ![bar, open, close, union].contains(member));
         members
     };
-    members(new).is_superset(&members(old))
+    members(&new).is_superset(&members(&old))
+}
+
+/// Leaves out the quotes of a forward reference, and reads Python's `List` as `list`.
+fn plainly_spelled(tokens: &[u64], drops_qualifiers: bool) -> Vec<u64> {
+    let quotes = ["'", "\""].map(token);
+    let aliases = ["Dict", "FrozenSet", "List", "Set", "Tuple", "Type"];
+    let mut plain = Vec::new();
+    let mut rest = tokens.iter().copied().filter(|it| !quotes.contains(it));
+    while let Some(next) = rest.next() {
+        if drops_qualifiers && is_dot(next) {
+            rest.next();
+            continue;
+        }
+        let alias = aliases.iter().find(|alias| token(alias) == next);
+        plain.push(alias.map_or(next, |alias| token(&alias.to_lowercase())));
+    }
+    plain
+}
+
+fn is_dot(hashed: u64) -> bool {
+    hashed == token(".") || hashed == token("::")
+}
+
+fn token(text: &str) -> u64 {
+    hash(text.as_bytes())
 }
 
 pub fn hash(value: impl Hash) -> u64 {

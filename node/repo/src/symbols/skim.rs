@@ -61,6 +61,12 @@ impl ChangedWords {
                             .flat_map(hashes),
                     );
                     // A new member breaks nothing by its own name, but may be required of its type.
+                    if outer
+                        .iter()
+                        .any(|at| version.words(*at).any(|word| word == b"required"))
+                    {
+                        reshaped.extend(hashes(b"required"));
+                    }
                     outer = outer
                         .iter()
                         .filter_map(|at| version.all[*at].head)
@@ -242,7 +248,7 @@ impl<'a> OurNames<'a> {
             .extend(opened.iter().flat_map(|name| hashes(name.as_bytes())));
         let has_heirs = Grammar::of(path).is_some_and(|grammar| grammar.rules.declared_packages);
         for fact in symbols.facts() {
-            // A class need not name the type from which it inherits a required method.
+            // A class need not name the type from which it inherits a required part.
             match fact {
                 Fact::Demands {
                     part: Part::Method, ..
@@ -250,6 +256,12 @@ impl<'a> OurNames<'a> {
                 Fact::Lists {
                     part: Part::Method, ..
                 } if has_heirs => self.relied_on.extend(hashes(b"interface abstract")),
+                Fact::Demands {
+                    part: Part::Field, ..
+                } if has_heirs => self.changed.extend(hashes(b"new")),
+                Fact::Lists {
+                    part: Part::Field, ..
+                } if has_heirs => self.relied_on.extend(hashes(b"required")),
                 _ => {}
             }
             match fact {

@@ -22,6 +22,8 @@ const COMMON_NAMES: &str = "\
 /// A broken definition, and a file of the other side that starts to use its name.
 #[derive(Clone, Copy, Debug)]
 pub struct Suspect<'a> {
+    /// The side that `definer` belongs to.
+    pub defining: &'a Footprint,
     pub definer: &'a ChangedFile,
     pub user: &'a ChangedFile,
     pub definition: &'a Definition,
@@ -29,7 +31,9 @@ pub struct Suspect<'a> {
     pub is_likely_by_name: bool,
     /// Libraries define the name too, as they do `get`.
     pub has_common_name: bool,
-    /// The definition is a newly required method, and the new code is a class that may owe it.
+    /// The definition is intact, but can no longer be used from everywhere.
+    pub is_hidden: bool,
+    /// The definition is newly required, and the new code may owe it through inheritance.
     pub heir: Option<Heir<'a>>,
 }
 
@@ -56,13 +60,20 @@ pub fn suspects<'a>(
             .flat_map(move |broken| {
                 let users = using.files().iter();
                 users.filter_map(move |user| {
-                    suspect(definer, &broken.definition, broken.has_namesake, user)
+                    suspect(
+                        defining,
+                        definer,
+                        &broken.definition,
+                        broken.has_namesake,
+                        user,
+                    )
                 })
             })
     })
 }
 
 pub fn suspect<'a>(
+    defining: &'a Footprint,
     definer: &'a ChangedFile,
     definition: &'a Definition,
     has_namesake: bool,
@@ -97,11 +108,13 @@ pub fn suspect<'a>(
         return None;
     }
     Some(Suspect {
+        defining,
         definer,
         user,
         definition,
         is_likely_by_name,
         has_common_name: is_common(&definition.name),
+        is_hidden: false,
         heir: None,
     })
 }

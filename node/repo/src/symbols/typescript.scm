@@ -1,10 +1,10 @@
 ; The captures are explained in grammar.rs, and the properties in rules.rs.
 ((program)
-  (#set! hoisted-variables)
+  (#set! hoisted-variables) (#set! inferred-results)
   (#set! constructors "constructor")
   (#set! index-files "index") (#set! loose-implementations)
   (#set! quiet-kinds "required_field visibility")
-  (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override")
+  (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override declare")
   (#set! vague-types "any unknown object"))
 
 [(function_declaration) (generator_function_declaration) (method_definition) (arrow_function) (function_expression)] @function
@@ -106,6 +106,7 @@
  (intersection_type (_) @typed)
  (parenthesized_type (_) @typed)
  (readonly_type (_) @typed)
+ (function_type return_type: (_) @typed)
  (constraint (_) @typed)
  [(predefined_type) (this_type)] @named] @written
 ((generic_type name: (_) @_head type_arguments: (_ . (_) @typed)) @written
@@ -146,6 +147,7 @@
 
 ; An object counts only where a type is written for it, or where it is passed on.
 (variable_declarator type: (type_annotation [(type_identifier) (nested_type_identifier)] @of) value: (object) @lists.field)
+(required_parameter type: (type_annotation (type_identifier) @of) value: (object) @lists.field)
 (variable_declarator type: (type_annotation (array_type (type_identifier) @of)) value: (array (object) @lists.field))
 (satisfies_expression (object) @lists.field (type_identifier) @of)
 ((_ return_type: (type_annotation [(type_identifier) @of (generic_type name: (_) @_promise type_arguments: (_ (type_identifier) @of))])

@@ -361,3 +361,24 @@ fn a_kind_that_its_language_keeps_quiet_is_shown_as_quiet() {
         [("Disk.cs", false), ("Till.cs", true)]
     );
 }
+
+#[test]
+fn a_hidden_overload_breaks_only_its_own_calls() {
+    java(
+        ["public void add(String", "private void add(String"],
+        &[("cart.add(text);", true), ("cart.add(1);", false)],
+    );
+}
+
+#[test]
+fn a_private_member_serves_only_the_parts_of_its_class() {
+    let files = [(
+        "Shop/Cart.cs",
+        "public partial class Cart { public int Net { get; } }\n",
+    )];
+    let cases = [
+        ("partial class Cart { int F(Cart it) => it.Net; }", false),
+        ("partial class Till { int F(Cart it) => it.Net; }", true),
+    ];
+    check(&files, ["public int", "private int"], "Shop/New.cs", &cases);
+}

@@ -342,3 +342,127 @@ fn no_text_of_a_literal_travels() {
         "{sent}"
     );
 }
+
+#[test]
+fn go_finds_a_plain_name_in_its_own_package_and_follows_function_types() {
+    let files = [
+        (
+            "cmp/diff/diff.go",
+            "package diff\ntype Result struct{ Name string }\nfunc (Result) Equal() bool { return true }\n\
+             type Test func() Result\n",
+        ),
+        (
+            "cmp/cmp.go",
+            "package cmp\ntype Result int\nfunc (Result) Equal() bool { return true }\n",
+        ),
+    ];
+    let cases = [
+        ("package cmp\nfunc f(r Result) { r.Equal() }\n", false),
+        (
+            "package cmp\nimport \"m/cmp/diff\"\nfunc f(t diff.Test) { t().Equal() }\n",
+            true,
+        ),
+    ];
+    check(&files, ["Equal()", "Same()"], "cmp/new.go", &cases);
+    let cases = [
+        ("package diff\nvar all = []Result{{Name: \"a\"}}\n", true),
+        (
+            "package diff\nimport \"test\"\nvar all = []test.Result{{Name: \"a\"}}\n",
+            false,
+        ),
+    ];
+    check(&files, ["Name", "Label"], "cmp/diff/new.go", &cases);
+}
+
+#[test]
+fn typescript_follows_patterns_and_files_that_are_named_after_a_class() {
+    let files = [(
+        "src/Cart.ts",
+        "export class Cart extends Array {\n  size: number\n  splice() { return super.splice(0) }\n}\n",
+    )];
+    let cases = [
+        (
+            "import { Cart } from './Cart'\nfunction f(it: Cart) { return it.size }",
+            true,
+        ),
+        (
+            "import { Cart } from './Cart'\nfunction f({ size }: Cart) {}",
+            true,
+        ),
+        (
+            "import { Cart } from './Cart'\nfunction f(it: Cart) { const { size: n } = it }",
+            true,
+        ),
+        ("function f({ size }: Blob) {}", false),
+    ];
+    check(&files, ["size", "count"], "src/new.ts", &cases);
+    let inherited = "import { Cart } from './Cart'\nfunction f(it: Cart) { it.splice() }";
+    check(
+        &files,
+        ["splice()", "cut()"],
+        "src/new.ts",
+        &[(inherited, false)],
+    );
+}
+
+#[test]
+fn a_member_that_is_renamed_along_with_its_base_is_gone() {
+    let classes = |name| {
+        format!(
+            "class Cart:\n    def {name}(self): ...\nclass Own(Cart):\n    def {name}(self): ...\n"
+        )
+    };
+    let old = classes("get");
+    let call = "def f(it: Own):\n    it.get()\n";
+    check(
+        &[("cart.py", &old)],
+        [&old, &classes("at")],
+        "new.py",
+        &[(call, true)],
+    );
+}
+
+#[test]
+fn a_package_may_have_a_function_of_its_own_beside_that_of_a_module_in_it() {
+    let files = [
+        (
+            "src/sums/exact.rs",
+            "pub fn net_total() {}\npub fn gross_total() {}\n",
+        ),
+        (
+            "src/sums/mod.rs",
+            "pub use exact::gross_total;\npub fn net_total() {}\n",
+        ),
+    ];
+    for (name, is_broken) in [("net_total", false), ("gross_total", true)] {
+        let call = format!("fn f() {{ sums::{name}(); }}");
+        check(
+            &files,
+            [&format!("{name}()"), &format!("{name}(tax: u8)")],
+            "src/new.rs",
+            &[(&call, is_broken)],
+        );
+    }
+}
+
+#[test]
+fn a_required_field_is_owed_by_the_constructions_of_a_subclass() {
+    let files = [(
+        "shop/events.py",
+        "@dataclass\nclass Event:\n    at: int\n    note: str = ''\n@dataclass\nclass Sale(Event): ...\n\
+         class Own(Event):\n    def __init__(self, at): ...\n@dataclass\nclass Clock:\n    at: int\n",
+    )];
+    let cases = [
+        ("Sale(at=1)", true),
+        ("from .events import Event\nEvent(1, 'by position')", true),
+        ("Sale(at=1, by='me')", false),
+        ("Own(at=1)", false),
+        ("Clock(at=1)", false),
+    ];
+    check(
+        &files,
+        ["    note", "    by: str\n    note"],
+        "shop/new.py",
+        &cases,
+    );
+}

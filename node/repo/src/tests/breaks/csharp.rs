@@ -16,17 +16,13 @@ const BASE: [(&str, &str); 2] = [
 
 #[test]
 fn a_hidden_property() {
-    let part = "namespace Acme.Shop; partial class Cart { int F(Cart it) => it.NetPrice; }";
     check(
         &BASE,
         &[Swap(CART, "public int", "private int")],
-        &[
-            (
-                Add(NEW, "class New { int F(Cart it) => it.NetPrice; }"),
-                "Visibility NetPrice",
-            ),
-            (Add("Shop/Cart.New.cs", part), ""),
-        ],
+        &[(
+            Add(NEW, "class New { int F(Cart it) => it.NetPrice; }"),
+            "Visibility NetPrice",
+        )],
     );
 }
 

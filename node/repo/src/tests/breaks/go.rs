@@ -185,3 +185,32 @@ fn a_name_taken_twice() {
         )],
     );
 }
+
+#[test]
+fn a_renamed_field_keeps_its_position() {
+    let literal = Add(NEW, "package shop\nvar p = Point{1, 2}");
+    check(BASE, &[Swap(SHOP, "Y int", "Height int")], &[(literal, "")]);
+}
+
+#[test]
+fn an_optional_parameter_breaks_only_implementations() {
+    let disk = "package shop\ntype Disk struct{}\nfunc (Disk) Load() int { return 0 }\nvar _ Store = Disk{}";
+    check(
+        BASE,
+        &[Swap(SHOP, "Load()", "Load(keys ...int)")],
+        &[
+            (Add(NEW, disk), "Signature Load"),
+            (Add(NEW, "package shop\nfunc f(s Store) { s.Load() }"), ""),
+        ],
+    );
+}
+
+#[test]
+fn a_package_keeps_its_name_when_only_its_folder_is_renamed() {
+    let user = Add(SHOP, "func f() { fmt.Println() }");
+    check(
+        BASE,
+        &[Swap(SHOP, "\"fmt\"", "\"acme/go-fmt\"")],
+        &[(user, "")],
+    );
+}

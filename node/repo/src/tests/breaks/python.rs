@@ -173,6 +173,7 @@ fn a_union_breaks_its_users_only_if_its_members_change() {
         ("Optional[int]", "None | int", ""),
         ("Optional[int]", "Union[int, float, None]", ""),
         ("int | str", "str | int", ""),
+        ("Optional[int]", "ty.Optional['int']", ""),
         ("Optional[int]", "int", "Signature total"),
         ("Optional[int]", "str | None", "Signature total"),
         ("int | str", "int | str | None", "Signature total"),
@@ -258,4 +259,18 @@ fn a_name_taken_twice() {
             (Add(SHOP, "from fees import tax\n"), "DuplicateName tax"),
         ],
     );
+}
+
+#[test]
+fn another_spelling_of_a_type_breaks_nothing() {
+    let base = &[(SHOP, "def total(a: ty.List[ty.Any], b: v1.Tax): ...")];
+    let call = Add(NEW, "from .shop import total\ntotal([], 1)\n");
+    for (old, new, expected) in [
+        ("ty.List[ty.Any]", "list[Any]", ""),
+        ("ty.List[ty.Any]", "set[Any]", "Signature total"),
+        ("Tax):", "Tax) -> int:", ""),
+        ("v1.Tax", "v2.Tax", "Signature total"),
+    ] {
+        check(base, &[Swap(SHOP, old, new)], &[(call, expected)]);
+    }
 }

@@ -206,18 +206,27 @@ impl<'a> Addition<'a> {
         endings.iter().enumerate().map(function).collect()
     }
 
-    /// Functions that build a value from all its fields, by position and by name. Only Go and Python
-    /// need them, since their own code seldom does so.
+    /// Functions that build a value from all its fields, by position and by name. Only Go, Python and
+    /// TypeScript need them, since a library's own code seldom does so.
     fn constructions(site: &'a Site, sites: &[Site]) -> Vec<Self> {
-        let (frame, by_name) = match site.language {
+        let (frame, forms) = match site.language {
             Language::Go if site.body().starts_with("struct") => (
                 "func NAME(it TYPE) TYPE { return TYPE{FIELDS} }",
-                "FIELD: it.FIELD",
+                ["it.FIELD", "FIELD: it.FIELD"],
             ),
             Language::Python if site.is_dataclass() => (
                 "def NAME(it: TYPE) -> TYPE:\n    return TYPE(FIELDS)",
-                "FIELD=it.FIELD",
+                ["it.FIELD", "FIELD=it.FIELD"],
             ),
+            Language::TypeScript
+                if site.kind == "interface_declaration"
+                    || site.body().starts_with('{') && !site.kind.contains("class") =>
+            {
+                (
+                    "export function NAME(it: TYPE): TYPE { return { FIELDS } }",
+                    ["FIELD: it.FIELD", "...it"],
+                )
+            }
             _ => return Vec::new(),
         };
         let function = |(index, form): (usize, &str)| {
@@ -231,11 +240,7 @@ impl<'a> Addition<'a> {
                 .replace("FIELDS", &fields.join(", "));
             Self::below(Form::Construction, site, &text)
         };
-        ["it.FIELD", by_name]
-            .into_iter()
-            .enumerate()
-            .map(function)
-            .collect()
+        forms.into_iter().enumerate().map(function).collect()
     }
 
     /// Go refuses an import that is not used, so a new file imports a package for one of its types.

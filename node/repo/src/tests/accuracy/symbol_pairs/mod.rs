@@ -147,7 +147,8 @@ impl<'a> Study<'a> {
             if judged.len() == count || tried.len() == 2 * count {
                 break;
             }
-            if let Some(mut edit) = mutation.apply(site, &self.base, &self.additions, rng)
+            if let Some(mut edit) =
+                mutation.apply(site, self.sites, &self.base, &self.additions, rng)
                 && tried.insert((site.path, edit.subject))
                 && let Some(verdicts) = self.judge(&mut edit, site, mutation)
             {
@@ -183,7 +184,16 @@ impl<'a> Study<'a> {
                     && site.lines().contains(line)
             };
             let is_half_moved = mutation == Mutation::Move && !to_fix.is_empty();
-            if errors.in_edit || is_half_moved || to_fix.iter().any(is_in_site) {
+            // An error in code without the name is no use to update: a type has stopped fitting.
+            let is_unfit = site.is_structural()
+                && matches!(
+                    mutation,
+                    Mutation::RequiredParameter | Mutation::OptionalParameter
+                )
+                && !to_fix
+                    .iter()
+                    .all(|(path, line)| self.mentions(path, *line, edit.subject));
+            if errors.in_edit || is_half_moved || is_unfit || to_fix.iter().any(is_in_site) {
                 return None;
             }
             // A broken import can stop a compiler before it has checked the rest.
@@ -203,6 +213,17 @@ impl<'a> Study<'a> {
             });
             let broken = errors.in_additions.into_iter().chain(broken_imports);
             verdicts.extend(broken.map(|index| (index, true)));
+            // The author would give the new part to the existing types that must fit. That leaves
+            // only the additions that spell out a value or a type of their own.
+            let is_typescript = site.language == Language::TypeScript;
+            let is_new_part = mutation == Mutation::RequiredMethod
+                || mutation == Mutation::RequiredField && is_typescript;
+            if is_new_part && site.is_structural() {
+                verdicts.retain(|index, is_broken| {
+                    let is_literal = is_typescript && errors.at_braces.contains(index);
+                    !*is_broken || is_literal || self.additions[*index].form == Form::Implementation
+                });
+            }
             // A type checker goes on without the types that the edit has left broken, and may then
             // find fault with any code. Only code that has one of their names counts.
             let is_lenient = !matches!(site.language, Language::Rust | Language::Go);
@@ -218,6 +239,13 @@ impl<'a> Study<'a> {
             return Some(verdicts);
         }
         None
+    }
+
+    /// Whether the definition around the line has `name` in it.
+    fn mentions(&self, path: &str, line: usize, name: &str) -> bool {
+        let is_around = |site: &&Site| site.path == path && site.lines().contains(&line);
+        let innermost = self.sites.iter().rfind(is_around);
+        innermost.is_some_and(|site| words(site.text()).any(|word| word == name))
     }
 
     fn is_import(&self, path: &str, line: usize) -> bool {

@@ -63,6 +63,7 @@ impl Mutation {
     pub fn apply<'a>(
         self,
         site: &'a Site,
+        sites: &[Site],
         base: &Program<'a>,
         additions: &[Addition<'a>],
         rng: &mut StdRng,
@@ -81,8 +82,16 @@ impl Mutation {
                 edit.replace(site, site.name.clone(), &new_name);
                 edit.new_name = Some(new_name);
             }
-            Self::RequiredParameter if is_callable => edit.require_parameter(site)?,
-            Self::OptionalParameter if is_callable => edit.allow_parameter(site)?,
+            Self::RequiredParameter if is_callable => {
+                for site in site.family(sites) {
+                    edit.require_parameter(site)?;
+                }
+            }
+            Self::OptionalParameter if is_callable => {
+                for site in site.family(sites) {
+                    edit.allow_parameter(site)?;
+                }
+            }
             Self::RenameParameter if is_callable => edit.rename_parameter(site)?,
             Self::Hide if site.role != Role::Import => edit.hide(site)?,
             Self::RemoveImport if site.role == Role::Import => {
@@ -123,13 +132,13 @@ impl Mutation {
 }
 
 impl<'a> Edit<'a> {
-    /// Replaces text in the site's file, and keeps every line at its number.
+    /// Replaces text in the site's file, and keeps every line at its number. Several
+    /// replacements in one file must go from its end to its start.
     fn replace(&mut self, site: &Site, range: Range<usize>, text: &str) {
         let lost_lines =
             site.source[range.clone()].matches('\n').count() - text.matches('\n').count();
-        let mut source = site.source.to_owned();
+        let source = self.program.sources.get_mut(site.path).unwrap();
         source.replace_range(range, &(text.to_owned() + &"\n".repeat(lost_lines)));
-        self.program.sources.insert(site.path.into(), source);
     }
 
     fn insert(&mut self, site: &Site, at: usize, text: &str) {

@@ -32,6 +32,8 @@ enum Origin<'a> {
 pub struct Errors {
     /// The numbers of the second side's additions.
     pub in_additions: BTreeSet<usize>,
+    /// Those of them in which a line with an error opens a literal or a class.
+    pub at_braces: BTreeSet<usize>,
     /// The first side's own added lines are wrong.
     pub in_edit: bool,
     /// Paths and lines of the sources.
@@ -124,8 +126,11 @@ impl Workbench {
                 Some((_, Origin::Source { path, line })) => {
                     errors.elsewhere.insert(((*path).into(), *line));
                 }
-                Some((_, Origin::Addition(Some(number)))) => {
+                Some((text, Origin::Addition(Some(number)))) => {
                     errors.in_additions.insert(*number);
+                    if text.contains('{') {
+                        errors.at_braces.insert(*number);
+                    }
                 }
                 Some((_, Origin::Addition(None))) => errors.in_edit = true,
                 None => {}

@@ -187,6 +187,22 @@ impl<'a> Site<'a> {
                 .is_some_and(|body| body.contains(&other.name.start))
     }
 
+    /// Whether a type fits an interface by its members alone.
+    pub fn is_structural(&self) -> bool {
+        matches!(self.language, Language::Go | Language::TypeScript)
+    }
+
+    /// The methods whose parameters must change together with this one's, from the last to the first.
+    pub fn family<'s>(&'s self, sites: &'s [Site<'s>]) -> Vec<&'s Site<'s>> {
+        let count = |site: &Site| site.parameters.as_ref().map(|(_, all)| all.len());
+        let is_alike = |it: &&Site| it.name() == self.name() && count(it) == count(self);
+        let alike: Vec<_> = sites.iter().rev().filter(is_alike).collect();
+        if self.is_structural() && alike.iter().any(|it| it.role == Role::Signature) {
+            return alike;
+        }
+        vec![self]
+    }
+
     pub fn is_enum(&self) -> bool {
         match self.language {
             Language::Python => self.role == Role::Type && self.head().contains("Enum)"),
