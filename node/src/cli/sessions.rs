@@ -113,7 +113,7 @@ impl Announce {
         let answer = Query::about(repository, announcement).ask()?;
         self.format.print(&answer, |Announced { session, shared, .. }| {
             if !shared {
-                note("only this machine sees it until you run `presence up`.");
+                note("only this machine sees it until you run `presence up`, with the right to push.");
             }
             if matches!(self.state, Some(TaskState::Done | TaskState::Paused)) && session.branch.is_none() {
                 note("no handoff was left, since HEAD is on no branch. Use `presence post handover TEXT`.");

@@ -67,9 +67,7 @@ fn a_public_repository_seals_and_a_stranger_reads_nothing() {
         assert!(desk.up(&[]).contains("Sealed: "));
         publish_task(&desk, "for members");
         let stranger = gitea.machine("stranger", &https("team/app"));
-        stranger
-            .run(&["up"])
-            .fails_with(&["wants authentication", "only reads what is not sealed"]);
+        assert!(stranger.up(&[]).contains("only reads what is not sealed"));
         let list = stranger.refreshed();
         assert_eq!(
             (tasks(&list).len(), &list["machines"][0]["readable"]),
@@ -94,11 +92,7 @@ fn a_reader_is_told_that_it_lacks_write_access_and_joins_once_it_has_it() {
         agent.serve(&mut by_ssh);
         let refusals = [&by_web, &by_ssh].map(|reader| {
             let refused = reader.run(&["up"]);
-            refused.fails_with(&[
-                "refused our presence ref",
-                "write access",
-                "only reads what is not sealed",
-            ]);
+            assert!(refused.stderr.contains("write access"), "{refused:#?}");
             assert_eq!(tasks(&reader.list()), ["readable"]);
             (reader, refused.stderr)
         });

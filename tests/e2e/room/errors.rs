@@ -69,16 +69,6 @@ fn an_unreachable_remote() {
 }
 
 #[test]
-fn a_refused_push() {
-    let world = World::default();
-    world.remote_git(&["config", "receive.hideRefs", "refs/harnery"], "");
-    assert_eq!(
-        error(&world.machine("desk"), &["up"]),
-        "error: …/remote.git refused our presence ref: deny updating a hidden ref. Get the right to push refs/harnery/presence/*, or use another repository with `presence up --remote URL`. Until then this machine only reads what is not sealed."
-    );
-}
-
-#[test]
 fn an_unreachable_relay_leaves_git_to_carry_the_updates() {
     let world = World::default();
     let url = Relay::start(&world).url;

@@ -19,6 +19,7 @@ mod losses;
 mod oversize;
 mod peers_data;
 mod privacy;
+mod reader;
 mod remote;
 mod resources;
 mod roster;

@@ -209,14 +209,13 @@ fn a_remote_that_refuses_our_ref_is_still_read_and_another_can_stand_in() {
         "only branches may be pushed here",
         "presence up --remote URL",
     ];
-    desk.run(&["up"]).fails_with(&advice);
-
-    let list = desk.run(&["list"]);
+    let up = desk.run(&["up"]);
     assert!(
-        advice.iter().all(|phrase| list.stderr.contains(phrase)),
-        "{list:#?}"
+        advice.iter().all(|phrase| up.stderr.contains(phrase)),
+        "{up:#?}"
     );
-    assert!(list.ok().contains("readable"));
+    assert!(up.ok().contains("cannot push"));
+    assert!(desk.ok(&["list"]).contains("readable"));
 
     let side = World::default();
     desk.up(&["--open", "--remote", side.remote.to_str().unwrap()]);

@@ -179,9 +179,7 @@ fn open_and_sealed_machines_work_together_by_git_alone() {
     }
 
     revoke_push_access(&reader);
-    reader
-        .run(&["up"])
-        .fails_with(&["refused our presence ref", "only reads what is not sealed"]);
+    assert!(reader.up(&[]).contains("only reads what is not sealed"));
     sealed.sync();
     assert_eq!(tasks(&reader.refreshed()), ["in the open"]);
     let shown = reader.ok(&["list"]);

@@ -18,6 +18,12 @@ const REFUSED: &[&str] = &[
     "[remote rejected]",
     "can't push code",
     "denied",
+    "not allowed",
+    "not permitted",
+    "only push",
+    "error: 400",
+    "error: 405",
+    "error: 422",
     "read only",
     "read-only",
 ];

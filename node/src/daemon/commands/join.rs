@@ -155,15 +155,17 @@ impl Daemon {
         // would be asked twice.
         let published = room.sync(Input::Publish).await;
         context.sync_store().await?;
-        if !room.read().protocol.own().accepted() {
-            published.map_err(|error| {
-                context
-                    .git_error(&error)
-                    .then("Until then this machine only reads what is not sealed.")
-            })?;
+        let is_reader = room.read().view().is_reader();
+        if !is_reader {
+            if !room.read().protocol.own().accepted() {
+                published.map_err(|error| {
+                    context
+                        .git_error(&error)
+                        .then("Until then this machine only reads what is not sealed.")
+                })?;
+            }
+            context.await_links().await;
         }
-
-        context.await_links().await;
         let mut list = compared_list(room, Viewpoint::of(context.root)).await;
         let room = room.read();
         let label_taken = if room.protocol.name() == label {
@@ -171,6 +173,10 @@ impl Daemon {
         } else {
             Some(label.to_string())
         };
+        let view = room.view();
+        if let Some(refusal) = view.refusal_of_reader() {
+            list.warnings.push(view.git_error(refusal).to_string());
+        }
         list.warnings.extend(privacy_warnings(&room, &was_private));
         let outranked = room.settings.flags.outranked(&files);
         for key in outranked {

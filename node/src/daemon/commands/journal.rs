@@ -164,6 +164,9 @@ impl Context<'_> {
 
 fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
     let mut warnings: Vec<_> = room.view().git_problem().into_iter().collect();
+    if room.view().is_reader() {
+        warnings.push("only this machine's sessions get this, since it cannot push.".into());
+    }
     let is_place = matches!(held.entry.to, Address::Branch(_) | Address::Path(_));
     if is_place
         && !held.entry.kind.lasts()

@@ -249,7 +249,7 @@ fn announced(room: &mut LiveRoom, id: &str) -> Result<Announced> {
     let session = room.view().listed(id).ok_or_else(gone)?;
     Ok(Announced {
         schema: SCHEMA,
-        shared: room.settings.up,
+        shared: room.view().is_sharing(),
         session,
     })
 }

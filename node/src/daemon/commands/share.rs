@@ -165,6 +165,10 @@ impl Context<'_> {
 fn may_share(room: &LiveRoom, root: &Path) -> Result<()> {
     let refusal = |cause: &str| Error::refused(format!("nothing was shared, since {cause}"));
     ensure!(
+        !room.view().is_reader(),
+        refusal("this machine cannot push").hint("`presence up` says why, and tries again.")
+    );
+    ensure!(
         room.settings.up && room.protocol.own().accepted(),
         refusal("this machine has not joined the room").hint("Run `presence up` first.")
     );

@@ -16,6 +16,8 @@ use crate::decisions::checkouts::Route;
 
 /// Keeps one push's command line within every system's limit.
 const DELETES_PER_PUSH: usize = 40;
+/// After this many refusals, a reader pushes only when a command asks for it. The first may be a passing fault.
+const MAX_REFUSALS: u32 = 3;
 const NO_CLONE: &str = "no clone on this machine leads there any more";
 
 pub struct GitCarrier {
@@ -24,6 +26,8 @@ pub struct GitCarrier {
     pub has_routes: bool,
     waiting: BTreeMap<Ticket, oneshot::Sender<Result<(), GitError>>>,
     last_ticket: u64,
+    /// The pushes that have failed since a command last asked for one.
+    failed_pushes: u32,
     /// How many views are open. They keep the room polling.
     watchers: usize,
 }
@@ -35,6 +39,7 @@ impl GitCarrier {
             has_routes: true,
             waiting: BTreeMap::new(),
             last_ticket: 0,
+            failed_pushes: 0,
             watchers: 0,
         }
     }
@@ -61,7 +66,11 @@ impl RoomHandle {
             room.git.last_ticket += 1;
             let ticket = Ticket(room.git.last_ticket);
             room.git.waiting.insert(ticket, sender);
-            room.input(request(ticket));
+            let input = request(ticket);
+            if matches!(input, Input::Publish(_)) {
+                room.git.failed_pushes = 0;
+            }
+            room.input(input);
         });
         async { receiver.await.expect("a room answers every ticket") }
     }
@@ -190,8 +199,22 @@ impl RoomHandle {
                 .push(access, &name, lease.as_ref(), publication.clone(), at)
                 .await
         };
-        let result = self.operate("push", push).await;
-        self.input(Input::Pushed(result));
+        let result = match self.standing_refusal() {
+            Some(error) => Err(error),
+            None => self.operate("push", push).await,
+        };
+        self.update(|room| {
+            room.git.failed_pushes += u32::from(result.is_err());
+            room.input(Input::Pushed(result));
+        });
+    }
+
+    fn standing_refusal(&self) -> Option<GitError> {
+        let room = self.read();
+        if room.git.failed_pushes < MAX_REFUSALS {
+            return None;
+        }
+        room.view().refusal_of_reader().cloned()
     }
 
     /// Deletes the refs and their shares, and ends their memberships without waiting for a fetch.

@@ -169,11 +169,25 @@ impl View<'_> {
     fn machine_gaps(&self, scope: &Scope) -> Vec<String> {
         let wants_parked = *scope != Scope::Source(Source::Session);
         let mut gaps = Vec::new();
+        let mut sealed = Vec::new();
         for machine in self.protocol.machines(self.now) {
             let may_count = wants_parked || machine.status != Status::Offline;
-            if may_count && scope.needs_machine(machine.name) {
-                gaps.extend(machine_gap(&machine));
+            if !may_count || !scope.needs_machine(machine.name) {
+                continue;
             }
+            match machine_gap(&machine) {
+                // No key will come, so nothing that the usual gap advises would help.
+                Some(_) if machine.work.is_none() && self.is_reader() => {
+                    sealed.push(machine.name.to_string())
+                }
+                gap => gaps.extend(gap),
+            }
+        }
+        if !sealed.is_empty() {
+            gaps.push(format!(
+                "the unpushed work on {}, which only machines that can push can read.",
+                some_of(sealed.iter().map(String::as_str))
+            ));
         }
         for (name, number) in self.sides.unknown_parked() {
             if wants_parked && scope.needs_machine(name) {

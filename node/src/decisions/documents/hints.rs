@@ -32,7 +32,7 @@ impl View<'_> {
 
     /// Harnery has no keys, so it reads only open machines.
     pub fn harnery_hint(&self) -> Option<String> {
-        if !self.settings.up || self.settings.visibility == Visibility::Open {
+        if !self.is_sharing() || self.settings.visibility == Visibility::Open {
             return None;
         }
         let machine = self
@@ -53,7 +53,7 @@ impl View<'_> {
             .relays
             .as_ref()
             .is_some_and(Vec::is_empty);
-        if wants_none || !self.settings.up {
+        if wants_none || !self.is_sharing() {
             return None;
         }
         let unlinked = self

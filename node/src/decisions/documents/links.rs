@@ -21,7 +21,8 @@ pub struct LinkStatus {
 
 impl<'a> View<'a> {
     pub fn relays(&self) -> impl Iterator<Item = &'a Url> {
-        self.settings.relays.iter().filter(|_| self.settings.up)
+        let is_sharing = self.is_sharing();
+        self.settings.relays.iter().filter(move |_| is_sharing)
     }
 
     pub fn relay(&self, url: &Url) -> RelaySummary {

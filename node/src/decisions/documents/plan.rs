@@ -34,6 +34,9 @@ impl View<'_> {
     }
 
     pub fn unread_plan_warning(&self) -> Option<String> {
+        if self.is_reader() {
+            return Some("this machine cannot push, so it does not see the team's plan, and no task that it takes is sure.".into());
+        }
         let unread = self.protocol.unread_planners(self.now);
         let first = format!("@{}", plain(&unread.first()?.0));
         let who = if unread.len() == 1 {

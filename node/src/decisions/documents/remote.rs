@@ -70,7 +70,7 @@ impl View<'_> {
             ),
             (GitErrorKind::Refused, _) => (
                 format!("{remote} refused our presence ref"),
-                "Get the right to push refs/harnery/presence/*, or use another repository with `presence up --remote URL`.",
+                "Get the right to push refs/harnery/presence/* and run `presence up`, or use another repository with `presence up --remote URL`.",
             ),
             (_, Fault::Forbidden) => (
                 format!("{remote} turns this machine away"),
@@ -92,10 +92,41 @@ impl View<'_> {
         Error::remote(cause).because(detail).hint(hint)
     }
 
+    /// A reader's refusal is no problem. `up` has told of it, and it will not pass.
     pub fn git_problem(&self) -> Option<String> {
+        if self.is_reader() {
+            return None;
+        }
         self.protocol.problems().find_map(|problem| match problem {
             Problem::Fetch(error) | Problem::Push(error) => Some(self.git_error(error).to_string()),
             _ => None,
         })
+    }
+
+    /// A *reader* is a machine that is up and can fetch, but has never been allowed to push.
+    pub fn is_reader(&self) -> bool {
+        self.refusal_of_reader().is_some()
+    }
+
+    pub fn refusal_of_reader(&self) -> Option<&GitError> {
+        let Problem::Push(error) = self.protocol.problems().next()? else {
+            return None;
+        };
+        let is_denied = matches!(
+            error.kind,
+            GitErrorKind::Refused | GitErrorKind::Authentication
+        );
+        // A clone that pushes to a fork may well have the right, so that stays an error with its remedy.
+        let has_tried = Fault::of(error) != Fault::PushesElsewhere;
+        if is_denied && has_tried && self.protocol.own().pushed_at().is_none() {
+            Some(error)
+        } else {
+            None
+        }
+    }
+
+    /// Whether this machine shares its work, or will once the remote answers.
+    pub fn is_sharing(&self) -> bool {
+        self.settings.up && !self.is_reader()
     }
 }

@@ -25,6 +25,14 @@ pub fn joined(joined: &Joined) -> String {
         list, label_taken, ..
     } = joined;
     let room = &list.room;
+    if !room.member {
+        return format!(
+            "{STRONG}{}{STRONG:#} cannot push to {}, so it only reads what is not sealed.\n\
+             Its work is compared with the pushed branches and with its other sessions. No other machine sees it.\n\
+             Next: `presence overlap`, and `presence hooks install` so that agents are warned.\n",
+            room.machine, room.remote
+        );
+    }
     let taken = label_taken
         .as_ref()
         .map(|label| format!(" (another machine is using {label})"))

@@ -141,11 +141,11 @@ fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {
         let address = relay.url.rsplit("://").next().unwrap_or_default();
         carriers.push(tone.says(format!("{state} {address}")));
     }
-    if room.up && room.direct {
+    if room.up && room.member && room.direct {
         carriers.push(Tone::Good.says("direct links"));
     }
     let sharing = match room.visibility {
-        _ if !room.up => Tone::Warning.says("not shared"),
+        _ if !(room.up && room.member) => Tone::Warning.says("not shared"),
         Visibility::Open => Tone::Faint.says("not sealed"),
         Visibility::Sealed => Tone::Faint.says("sealed"),
     };
