@@ -50,7 +50,7 @@ fn a_listener_on_plain_http_learns_no_token_key_or_record() {
 }
 
 #[test]
-fn a_relay_is_found_under_a_path() {
+fn a_relay_is_found_under_a_path_of_a_proxy_that_adds_many_headers() {
     let relay = RelayProcess::start(&[]);
     let gateway = Gateway::start(&relay, |path| path.strip_prefix("/tools/presence"));
     let urls = [

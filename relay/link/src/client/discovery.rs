@@ -15,6 +15,8 @@ use crate::wire::root_cause;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
 /// This is far above any real page, and keeps a wrong URL from filling memory.
 const MAX_PAGE_BYTES: usize = 4096;
+/// Each proxy on the way may add headers to a response.
+pub(super) const MAX_HEADERS: usize = 1000;
 
 pub(super) const CROWDED: &str =
     "it has too many connections, in all or from this address; ask its operator to raise the limit";
@@ -41,6 +43,7 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Re
         .tls_backend_preconfigured(tls.clone())
         .redirect(redirect::Policy::none())
         .timeout(REQUEST_TIMEOUT)
+        .http1_max_headers(MAX_HEADERS)
         .no_proxy();
     if let Some(proxy) = &proxy {
         builder = builder.proxy(Proxy::all(proxy.clone()).map_err(explain)?);

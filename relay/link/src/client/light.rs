@@ -4,6 +4,10 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use data_encoding::BASE64;
+use hyper::client::conn::http1;
+use hyper::header::{CONNECTION, HOST, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
+use hyper::{Request, StatusCode};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
@@ -11,13 +15,11 @@ use hyper_util::client::proxy::matcher::Matcher;
 use hyper_util::rt::TokioIo;
 use presence_proto::identity::ExchangeKey;
 use presence_proto::light::{Binding, PATH};
-use reqwest::StatusCode;
 use tokio::time::timeout;
-use tokio_websockets::{ClientBuilder, upgrade};
 use tower_service::Service;
-use url::Url;
+use url::{Position, Url};
 
-use super::discovery::{CROWDED, below};
+use super::discovery::{CROWDED, MAX_HEADERS, below};
 use super::proxy;
 use super::relay::{Failure, Relay};
 use super::wording::quoted;
@@ -43,16 +45,14 @@ pub(super) async fn connect(
         .map_err(explain)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("it answers {0}")]
+struct NotUpgraded(StatusCode);
+
 fn explain(error: AnyError) -> Failure {
-    let status = match error.downcast_ref() {
-        Some(tokio_websockets::Error::Upgrade(upgrade::Error::DidNotSwitchProtocols(code))) => {
-            StatusCode::from_u16(*code).ok()
-        }
-        _ => None,
-    };
-    match status {
-        Some(StatusCode::TOO_MANY_REQUESTS) => Failure::Unreachable(CROWDED.into()),
-        Some(status) => no_websocket(&format!("it answers {status}")),
+    match error.downcast_ref() {
+        Some(NotUpgraded(StatusCode::TOO_MANY_REQUESTS)) => Failure::Unreachable(CROWDED.into()),
+        Some(refusal) => no_websocket(&refusal.to_string()),
         None => no_websocket(&quoted(&root_cause(&*error))),
     }
 }
@@ -89,10 +89,36 @@ async fn websocket(url: &Url, tls: Arc<rustls::ClientConfig>) -> Result<Box<dyn 
             ))
         }
     };
-    // The relay says nothing until it is spoken to, so the library has read no more than its response.
-    let (socket, _) = ClientBuilder::new()
-        .uri(url.as_str())?
-        .connect_on(stream)
+    upgrade(url, stream).await
+}
+
+/// Asks for a WebSocket. The WebSocket library's own handshake fails on a response with over 25 headers.
+///
+/// `Sec-WebSocket-Accept` is not checked, since the link's own handshake then proves who has answered.
+async fn upgrade(url: &Url, stream: Box<dyn Stream>) -> Result<Box<dyn Stream>, AnyError> {
+    let request = Request::get(&url[Position::BeforePath..])
+        .header(HOST, &url[Position::BeforeHost..Position::AfterPort])
+        .header(CONNECTION, "Upgrade")
+        .header(UPGRADE, "websocket")
+        .header(SEC_WEBSOCKET_VERSION, "13")
+        .header(
+            SEC_WEBSOCKET_KEY,
+            BASE64.encode(&rand::random::<[u8; 16]>()),
+        )
+        .body(String::new())?;
+    let (mut sender, connection) = http1::Builder::new()
+        .max_headers(MAX_HEADERS)
+        .title_case_headers(true)
+        .handshake(TokioIo::new(stream))
         .await?;
-    Ok(socket.into_inner())
+    let answered = async {
+        match sender.send_request(request).await?.status() {
+            StatusCode::SWITCHING_PROTOCOLS => Ok(()),
+            status => Err(AnyError::from(NotUpgraded(status))),
+        }
+    };
+    let released = async { Ok(connection.without_shutdown().await?) };
+    let ((), parts) = tokio::try_join!(answered, released)?;
+    // The relay says nothing until it is spoken to, so hyper has read no more than its response.
+    Ok(parts.io.into_inner())
 }

@@ -1,4 +1,4 @@
-//! A reverse proxy for plain HTTP that passes only some paths, and keeps what it sees.
+//! A reverse proxy for plain HTTP that passes only some paths, adds headers, and keeps what it sees.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -7,6 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use super::RelayProcess;
+
+/// This is more than the usual HTTP libraries take by default.
+const ADDED_HEADERS: usize = 150;
 
 pub struct Gateway {
     pub url: String,
@@ -68,12 +71,7 @@ fn serve(
     route: fn(&str) -> Option<&str>,
     shared: &Shared,
 ) -> Option<()> {
-    let mut head = String::new();
-    while !head.ends_with("\r\n\r\n") {
-        let mut byte = [0];
-        client.read_exact(&mut byte).ok()?;
-        head.push(byte[0].into());
-    }
+    let head = read_until(&client, "\r\n\r\n")?;
     shared.heard.lock().unwrap().push(head.clone().into());
     let path = head.split([' ', '?']).nth(1)?;
     let Some(routed) = route(path) else {
@@ -88,11 +86,26 @@ fn serve(
         head = head.replacen("\r\n", "\r\nConnection: close\r\n", 1);
     }
     relay.write_all(head.as_bytes()).ok()?;
+    let mut answer = read_until(&relay, "\r\n")?;
+    answer.extend((0..ADDED_HEADERS).map(|number| format!("X-Gateway-{number}: passed\r\n")));
+    if !shared.silent.load(Ordering::Relaxed) {
+        client.write_all(answer.as_bytes()).ok()?;
+    }
     thread::scope(|scope| {
         scope.spawn(|| copy(&client, &relay, shared));
         copy(&relay, &client, shared);
     });
     Some(())
+}
+
+fn read_until(mut stream: &TcpStream, end: &str) -> Option<String> {
+    let mut text = String::new();
+    while !text.ends_with(end) {
+        let mut byte = [0];
+        stream.read_exact(&mut byte).ok()?;
+        text.push(byte[0].into());
+    }
+    Some(text)
 }
 
 fn copy(mut from: &TcpStream, mut to: &TcpStream, Shared { heard, silent }: &Shared) {
