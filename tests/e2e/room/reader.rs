@@ -64,7 +64,7 @@ fn up_says_so_once_and_everything_that_reading_allows_works() {
     }
     assert_eq!(job.announce("s", "unseen")["shared"], json!(false));
     assert!(
-        job.run(&["post", "note", "hello"])
+        job.run(&["post", "say", "hello"])
             .stderr
             .contains("cannot push")
     );
