@@ -116,7 +116,8 @@ pub fn down(format: Format) -> Result<()> {
                 room.machine, room.remote
             );
         }
-        let next = if room.ephemeral { "Its ref is gone." } else { "`presence up` resumes." };
+        let had_ref = room.git.pushed_secs_ago.is_some();
+        let next = if room.ephemeral && had_ref { "Its ref is gone." } else { "`presence up` resumes." };
         format!("{} shares nothing on {} any more. {next}\n", room.machine, room.remote)
     })
 }

@@ -76,6 +76,9 @@ pub fn run(starter: Starter) -> Result<()> {
     home.prepare()?;
     presence_system::raise_open_file_limit();
     start_log(&home, starter)?;
+    if let Err(error) = install::update_copy() {
+        tracing::warn!("{error:#}");
+    }
     if starter == Starter::Demand
         && install::start_service(|| matches!(Connection::open(&home), Ok(Some(_))))
     {

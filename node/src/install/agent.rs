@@ -77,7 +77,7 @@ fn edit_plugin(action: Action, text: &str, source: &str, launcher: &Launcher) ->
             &format!("string = {}", json!(path)),
             1,
         ),
-        Launcher::ByName => source.replacen(
+        Launcher::ByName | Launcher::Plugin => source.replacen(
             "string[] = []",
             &format!("string[] = {}", json!(USUAL_FOLDERS)),
             1,

@@ -3,9 +3,12 @@
 //! Every line exits 0 and writes no error, also when the binary is gone: Gemini CLI and Copilot block the
 //! agent otherwise. A project's line does so in `sh` and in PowerShell, since a team may use both.
 
+use std::path::Path;
+
 use presence_system::System;
 
-use super::launcher::{Launcher, extended_path};
+use super::launcher::Launcher;
+use super::plugin;
 use crate::agents::Client;
 use crate::agents::setup::Runner;
 
@@ -31,6 +34,9 @@ const SINGLE_SHARED_START: &str = "git -c 'alias.presence-hook=!";
 const SINGLE_SHARED_END: &str = " 2>/dev/null || echo {}' presence-hook";
 /// What versions up to 0.2.0 wrote for such a client.
 const FORMER_SINGLE_ENDS: [&str; 2] = [" 2>/dev/null", " 2>$null"];
+/// PowerShell's way to find our own copy of the program first.
+const POWERSHELL_PLUGIN_START: &str =
+    r#"$env:Path = "$HOME\.local\share\presence\bin;$env:Path"; "#;
 
 pub struct Commands {
     pub usual: String,
@@ -43,18 +49,23 @@ pub fn commands(launcher: &Launcher, client: Client) -> Commands {
 }
 
 fn commands_on(system: System, launcher: &Launcher, client: Client) -> Commands {
-    let arguments = format!("hook {}", client.name());
-    let posix_call = match launcher {
-        Launcher::Absolute(_) => format!("{} {arguments}", launcher.posix_program(system)),
-        Launcher::ByName => format!("env {} presence {arguments}", extended_path()),
+    let mut arguments = format!("hook {}", client.name());
+    let mut powershell_start = "";
+    if let Launcher::Plugin = launcher {
+        arguments += &format!(" {}", plugin::FLAG);
+        powershell_start = POWERSHELL_PLUGIN_START;
+    }
+    let posix_call = match launcher.search_path() {
+        Some(path) => format!("env {path} presence {arguments}"),
+        None => format!("{} {arguments}", launcher.posix_program(system)),
     };
     let posix = format!("{posix_call}{POSIX_END}");
     let powershell_call = format!("& '{}' {arguments}", launcher.program().replace('\'', "''"));
-    let powershell = format!("try {{ {powershell_call}{POWERSHELL_END}");
+    let powershell = format!("try {{ {powershell_start}{powershell_call}{POWERSHELL_END}");
 
     let usual = match (client.hook_format().runner, launcher, system) {
-        (Runner::Plain, Launcher::ByName, _) => {
-            in_either_shell(&posix, &format!("presence {arguments}"))
+        (Runner::Plain, Launcher::ByName | Launcher::Plugin, _) => {
+            in_either_shell(&posix, &format!("{powershell_start}presence {arguments}"))
         }
         (Runner::Plain, Launcher::Absolute(path), System::Windows) => {
             let posix = format!("{} {arguments}{POSIX_END}", double_quoted_for_sh(path));
@@ -63,7 +74,7 @@ fn commands_on(system: System, launcher: &Launcher, client: Client) -> Commands 
                 &format!("& {} {arguments}", double_quoted_for_powershell(path)),
             )
         }
-        (Runner::WindowsField(field), Launcher::ByName, _) => {
+        (Runner::WindowsField(field), Launcher::ByName | Launcher::Plugin, _) => {
             return Commands {
                 usual: posix,
                 windows: Some((field, powershell)),
@@ -73,7 +84,7 @@ fn commands_on(system: System, launcher: &Launcher, client: Client) -> Commands 
         (Runner::Plain | Runner::WindowsField(_), _, _) => posix,
         (Runner::Extending, Launcher::ByName, _) => {
             // Windows PowerShell would drop double quotes, and an assignment needs none.
-            let path = extended_path().replace('"', "");
+            let path = launcher.search_path().unwrap_or_default().replace('"', "");
             format!("{SINGLE_SHARED_START}{path} presence {arguments}{SINGLE_SHARED_END}")
         }
         (Runner::Extending, _, System::Windows) => {
@@ -116,7 +127,8 @@ pub fn is_ours(launcher: &Launcher, client: Client, line: &str) -> bool {
         .trim_end_matches(['\'', '"'])
         .rsplit(['/', '\\', ' ', '\''])
         .next();
-    if !matches!(program, Some("presence" | "presence.exe")) {
+    if !matches!(program, Some("presence" | "presence.exe")) || matches!(launcher, Launcher::Plugin)
+    {
         return line == commands(launcher, client).usual;
     }
     let is_single = [SINGLE_POWERSHELL_END, SINGLE_SHARED_END].contains(&end)
@@ -124,6 +136,15 @@ pub fn is_ours(launcher: &Launcher, client: Client, line: &str) -> bool {
         || (start.starts_with(SINGLE_POSIX_START) && end.is_empty());
     [POSIX_END, POWERSHELL_END].contains(&end.strip_suffix(EITHER_END).unwrap_or(end))
         || (is_single && client.hook_format().runner == Runner::Extending)
+}
+
+/// Whether one of our lines for `sh` starts the program by a path at which there is none any more.
+pub fn has_lost_its_program(client: Client, line: &str) -> bool {
+    let Some(word) = line.strip_suffix(&format!(" hook {}{POSIX_END}", client.name())) else {
+        return false;
+    };
+    let path = word.trim_matches('\'').replace(r"'\''", "'");
+    path.starts_with('/') && !Path::new(&path).exists()
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use presence_system::error::Error;
 
 use super::change::ChangeSet;
-use super::{Action, agent, git, heard, places};
+use super::{Action, agent, git, heard, places, program};
 use crate::agents::Client;
 use crate::agents::setup::Scope;
 use crate::settings::home::Home;
@@ -104,6 +104,9 @@ impl Options {
             Some(root) => Scope::Project(root),
             None => Scope::User,
         };
+        if action == Action::Install && !self.dry_run {
+            program::update_copy()?;
+        }
         let mut failures = Vec::new();
         for target in self.targets(action, scope)? {
             match target

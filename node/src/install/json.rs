@@ -116,6 +116,17 @@ impl Settings {
         }
     }
 
+    /// The command of each of our hooks.
+    pub fn hook_lines(&self, client: Client) -> Vec<String> {
+        let hooks = self.root.object_value("hooks");
+        let events = hooks.iter().flat_map(CstObject::properties);
+        events
+            .filter_map(|event| event.array_value())
+            .flat_map(|list| our_handlers(&list, client, &Launcher::ByName))
+            .filter_map(|handler| Some(value_of(&handler, "command")?.as_str()?.to_owned()))
+            .collect()
+    }
+
     pub fn add_server(&self, client: Client, launcher: &Launcher) -> Result<()> {
         let servers = self
             .root

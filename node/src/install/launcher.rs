@@ -4,8 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use presence_system::error::Error;
 use presence_system::{System, shell_word};
+
+use super::program::{self, COPY_FOLDER};
 
 /// Where installers put programs. An agent started from a desktop often has none of them on its `PATH`.
 pub const USUAL_FOLDERS: [&str; 4] = [
@@ -20,17 +21,20 @@ pub enum Launcher {
     Absolute(String),
     /// The name `presence` alone, which suits files that a team shares.
     ByName,
+    /// Like `ByName`, but our own copy of the program comes first. Only the test that writes the plugins uses it.
+    #[cfg_attr(not(test), expect(dead_code))]
+    Plugin,
 }
 
 impl Launcher {
     pub fn absolute() -> Result<Self> {
-        this_program().map(Self::Absolute)
+        program::lasting_path().map(Self::Absolute)
     }
 
     pub fn program(&self) -> &str {
         match self {
             Self::Absolute(path) => path,
-            Self::ByName => "presence",
+            Self::ByName | Self::Plugin => "presence",
         }
     }
 
@@ -40,15 +44,21 @@ impl Launcher {
     }
 
     fn mcp_command_on(&self, system: System) -> (&str, Vec<String>) {
-        match self {
-            Self::ByName if system != System::Windows => (
-                "sh",
-                vec![
-                    "-c".into(),
-                    format!("{} exec presence mcp", extended_path()),
-                ],
-            ),
+        match self.search_path() {
+            Some(path) if system != System::Windows => {
+                ("sh", vec!["-c".into(), format!("{path} exec presence mcp")])
+            }
             _ => (self.program(), vec!["mcp".into()]),
+        }
+    }
+
+    /// The assignment to `PATH` by which `sh` finds a program that is started by its name.
+    pub fn search_path(&self) -> Option<String> {
+        let usual = USUAL_FOLDERS.join(":");
+        match self {
+            Self::Absolute(_) => None,
+            Self::ByName => Some(format!("PATH=\"$PATH:{usual}\"")),
+            Self::Plugin => Some(format!("PATH=\"{COPY_FOLDER}:$PATH:{usual}\"")),
         }
     }
 
@@ -57,9 +67,9 @@ impl Launcher {
         let program = self.posix_program(System::NATIVE);
         let check =
             format!("command -v {program} >/dev/null && {program} hook git </dev/null; true");
-        match self {
-            Self::Absolute(_) => check,
-            Self::ByName => format!("{}; {check}", extended_path()),
+        match self.search_path() {
+            Some(path) => format!("{path}; {check}"),
+            None => check,
         }
     }
 
@@ -75,29 +85,6 @@ impl Launcher {
 /// Whether an MCP entry that has our name also starts our server.
 pub fn starts_our_server(last_argument: Option<&str>) -> bool {
     last_argument.is_some_and(|argument| argument == "mcp" || argument.ends_with(" presence mcp"))
-}
-
-pub fn extended_path() -> String {
-    format!("PATH=\"$PATH:{}\"", USUAL_FOLDERS.join(":"))
-}
-
-/// Prefers a link on `PATH` to the file behind it, which a package manager moves at each upgrade.
-pub fn this_program() -> Result<String> {
-    let running = env::current_exe().map_err(|error| {
-        Error::system("cannot find the running `presence` binary").because(error)
-    })?;
-    let real = running.canonicalize().ok();
-    let linked = on_path("presence").find(|candidate| candidate.canonicalize().ok() == real);
-    let program = linked.unwrap_or(running);
-    let text = program
-        .to_str()
-        .filter(|text| !text.contains(char::is_control));
-    text.map(str::to_owned).ok_or_else(|| {
-        let cause = format!("settings files cannot hold the path {program:?}");
-        Error::system(cause)
-            .hint("Move `presence` to a folder with a plain name.")
-            .into()
-    })
 }
 
 pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {

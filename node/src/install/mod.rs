@@ -12,11 +12,14 @@ mod hooks;
 mod json;
 mod launcher;
 mod places;
+pub mod plugin;
+mod program;
 mod service;
 mod status;
 mod toml;
 
 pub use hooks::HooksCommand;
+pub use program::update_copy;
 pub use service::{ServiceCommand, start_service};
 pub use status::checks;
 

@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::change::{ChangeSet, Step};
 use super::hooks::Target;
-use super::launcher::this_program;
-use super::{Action, git, heard, places};
+use super::{Action, git, heard, places, plugin, program};
 use crate::agents::Client;
 use crate::agents::setup::Scope;
 use crate::api::{Check, Outcome};
@@ -47,6 +46,7 @@ pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
                     )
                 }
                 Some(installation) => installation.verdict(),
+                None if plugin::is_enabled(client) => (Outcome::Ok, "installed as a plugin".into()),
                 None if places::has_program(client) => (
                     Outcome::Fail,
                     format!("No hooks are installed. Run {install}."),
@@ -117,7 +117,7 @@ fn installation(target: Target, scope: Scope) -> Option<Installation> {
 fn starts_this_program(removal: &ChangeSet) -> Result<bool> {
     // Each kind of file quotes a path in its own way, but keeps its letters.
     let letters = |text: &str| text.replace(|letter: char| !letter.is_alphanumeric(), "");
-    let program = letters(&this_program()?);
+    let program = letters(&program::lasting_path()?);
     let names_it = |text: &str| letters(text).contains(&program);
     let is_hook = |line: &&str| line.starts_with('-') && line.contains(" hook ");
     let mut diffs = removal.steps.iter().map(Step::preview);

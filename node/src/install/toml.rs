@@ -6,7 +6,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::launcher::{Launcher, starts_our_server};
 
 /// Codex clears a server's environment. These select the daemon, or serve one that the server starts.
-const PASSED_VARIABLES: [&str; 7] = [
+pub const PASSED_VARIABLES: [&str; 7] = [
     "PRESENCE_HOME",
     "PRESENCE_BIND",
     "HARNERY_PRESENCE",

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use presence_tests::Machine;
 use serde_json::{Value, json};
 
 use super::streams::Output;
@@ -53,7 +54,7 @@ impl Client {
                 command
                     .args([
                         "--allowedTools",
-                        "mcp__presence,Bash",
+                        "mcp__presence,mcp__plugin_presence_presence,Bash",
                         "--permission-mode",
                         "acceptEdits",
                         "--print",
@@ -123,6 +124,30 @@ impl Client {
             }
         }
         command.arg("Write the notes.");
+    }
+
+    /// Call it after [`Self::prepare`]. With plugins on, Codex fetches its maker's catalogue, and has no
+    /// setting against that. So git may use only folders, and every request goes to the mock, which refuses it.
+    pub fn allow_plugins(self, command: &mut Command, machine: &Machine, model_url: &str) {
+        if let Self::Codex = self {
+            let file = Path::new(&machine.environment["HOME"]).join(".codex/config.toml");
+            let only_local = "plugins = true, remote_plugin = false, plugin_sharing = false";
+            let settings = fs::read_to_string(&file).unwrap();
+            fs::write(file, settings.replace("plugins = false", only_local)).unwrap();
+            command.envs([
+                ("GIT_ALLOW_PROTOCOL", "file"),
+                ("HTTPS_PROXY", model_url),
+                ("NO_PROXY", "127.0.0.1"),
+            ]);
+        }
+    }
+
+    /// A call of one of the plugin's MCP tools.
+    pub fn call_plugin(self, tool: &str, input: Value) -> Output {
+        match self {
+            Self::Claude => Output::Call(format!("mcp__plugin_presence_presence__{tool}"), input),
+            _ => self.call_ours(tool, input),
+        }
     }
 
     /// The tool call that creates `file`.

@@ -8,6 +8,7 @@
 mod clients;
 mod conversation;
 mod model;
+mod plugins;
 mod shells;
 mod streams;
 
@@ -20,6 +21,7 @@ use std::{env, thread};
 use clients::Client;
 use conversation::asks_and_is_answered;
 use model::{Model, Turn};
+use plugins::works_alone_and_yields_to_installed_hooks;
 use presence_tests::{Machine, Ran, Relay, World, binary, eventually};
 use serde_json::{Value, json};
 use streams::Output;
@@ -54,7 +56,9 @@ each_client!(
     opencode_1: edits_and_is_seen(Client::Opencode1),
     opencode_2: edits_and_is_seen(Client::Opencode2),
     conversation_of_claude: asks_and_is_answered(Client::Claude),
-    conversation_of_codex: asks_and_is_answered(Client::Codex)
+    conversation_of_codex: asks_and_is_answered(Client::Codex),
+    plugin_of_claude: works_alone_and_yields_to_installed_hooks(Client::Claude),
+    plugin_of_codex: works_alone_and_yields_to_installed_hooks(Client::Codex)
 );
 
 #[test]
@@ -180,14 +184,20 @@ struct Agent {
 
 impl Agent {
     fn start(client: Client, machine: &Machine, model: &Model, on_path: OnPath) -> Self {
-        let home = Path::new(&machine.environment["HOME"]);
-        let mut command = machine.command(
-            install_folder(client)
-                .join("node_modules/.bin")
-                .join(client.name()),
-        );
-        client.prepare(&mut command, home, &machine.repo, &model.url);
+        let command = Self::command(client, machine, model);
         machine.ok(&["hooks", "install", client.name()]);
+        Self::spawn(command, client, machine, on_path)
+    }
+
+    fn command(client: Client, machine: &Machine, model: &Model) -> Command {
+        let home = Path::new(&machine.environment["HOME"]);
+        let mut command = machine.command(program(client));
+        client.prepare(&mut command, home, &machine.repo, &model.url);
+        command
+    }
+
+    fn spawn(mut command: Command, client: Client, machine: &Machine, on_path: OnPath) -> Self {
+        let home = Path::new(&machine.environment["HOME"]);
         let log = home.join(format!("{}.log", client.name()));
         let output = File::create(&log).unwrap();
         if on_path == OnPath::No {
@@ -232,6 +242,11 @@ impl Drop for Agent {
             );
         }
     }
+}
+
+fn program(client: Client) -> PathBuf {
+    let programs = install_folder(client).join("node_modules/.bin");
+    programs.join(client.name())
 }
 
 fn install_folder(client: Client) -> PathBuf {

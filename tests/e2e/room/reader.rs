@@ -68,6 +68,13 @@ fn up_says_so_once_and_everything_that_reading_allows_works() {
             .stderr
             .contains("cannot push")
     );
+    for needs_a_push in [
+        &["post", "say", "hello", "--to", "@desk"][..],
+        &["plan", "take"],
+        &["share"],
+    ] {
+        job.run(needs_a_push).fails_with(&["cannot push"]);
+    }
     job.ok(&["down"]);
     assert_eq!(refused_pushes(&world), 1);
 

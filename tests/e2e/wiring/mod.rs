@@ -4,6 +4,7 @@
 
 mod guard;
 mod lines;
+mod moves;
 mod service;
 mod settings;
 

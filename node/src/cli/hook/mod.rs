@@ -21,7 +21,7 @@ use crate::api::client::Query;
 use crate::api::{CommitVerdict, HookCall, request};
 use crate::cli::hook::timeouts::Missed;
 use crate::daemon::Surroundings;
-use crate::install::heard;
+use crate::install::{heard, plugin};
 use crate::sessions::Caller;
 use crate::settings;
 use crate::settings::home::Home;
@@ -83,9 +83,13 @@ fn agent_event(client: Client) -> Result<()> {
     Ok(())
 }
 
-/// `None` if no answer came in time.
+/// `None` if no answer came in time, or if another run of the hook asks in our place.
 fn ask_daemon(home: &Home, client: Client, hook: &Hook) -> Option<Reply> {
-    if hook.event.client == client {
+    if env::args_os().any(|argument| argument == plugin::FLAG) {
+        if plugin::is_redundant(home, client, &hook.event.cwd) {
+            return None;
+        }
+    } else if hook.event.client == client {
         heard::note_run(home, client);
     }
     let timeout = timeout(AGENT_TIMEOUT);

@@ -159,7 +159,7 @@ fn check_relays(room: &LiveRoom) -> Vec<Check> {
         let why_none = if room.settings.relays.is_empty() {
             "none is set; `presence up --relay URL` brings updates within a second"
         } else {
-            "needs `presence up`"
+            "needs `presence up`, and the right to push"
         };
         checks.push(Check::new("relay", Outcome::Skipped, why_none));
     }

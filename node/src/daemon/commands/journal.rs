@@ -67,6 +67,10 @@ impl Context<'_> {
                 addressee,
                 private,
             } = compose(room, self.root, &posting)?;
+            let us = room.protocol.own().identity().key();
+            if matches!(&entry.to, Address::Machine(to, _) if to.key != us) {
+                room.view().ensure_may_push("nothing was posted")?;
+            }
             if posting
                 .caller
                 .session_id(&room.sessions, self.root)
@@ -76,7 +80,6 @@ impl Context<'_> {
                 entry.session = room.sessions.get(&id).map(LocalSession::reference);
             }
 
-            let us = room.protocol.own().identity().key();
             let since_asked = room
                 .protocol
                 .journal()

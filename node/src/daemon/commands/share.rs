@@ -164,10 +164,7 @@ impl Context<'_> {
 
 fn may_share(room: &LiveRoom, root: &Path) -> Result<()> {
     let refusal = |cause: &str| Error::refused(format!("nothing was shared, since {cause}"));
-    ensure!(
-        !room.view().is_reader(),
-        refusal("this machine cannot push").hint("`presence up` says why, and tries again.")
-    );
+    room.view().ensure_may_push("nothing was shared")?;
     ensure!(
         room.settings.up && room.protocol.own().accepted(),
         refusal("this machine has not joined the room").hint("Run `presence up` first.")

@@ -35,7 +35,9 @@ impl View<'_> {
 
     pub fn unread_plan_warning(&self) -> Option<String> {
         if self.is_reader() {
-            return Some("this machine cannot push, so it does not see the team's plan, and no task that it takes is sure.".into());
+            return Some(
+                "only machines that can push can read the plan, and this one cannot.".into(),
+            );
         }
         let unread = self.protocol.unread_planners(self.now);
         let first = format!("@{}", plain(&unread.first()?.0));

@@ -125,6 +125,17 @@ impl View<'_> {
         }
     }
 
+    /// Fails on a reader. `undone` says what was therefore not done.
+    pub fn ensure_may_push(&self, undone: &str) -> Result<(), Error> {
+        if !self.is_reader() {
+            return Ok(());
+        }
+        Err(
+            Error::refused(format!("{undone}, since this machine cannot push"))
+                .hint("`presence up` says why, and tries again."),
+        )
+    }
+
     /// Whether this machine shares its work, or will once the remote answers.
     pub fn is_sharing(&self) -> bool {
         self.settings.up && !self.is_reader()

@@ -6,10 +6,11 @@
 use std::path::Path;
 use std::process::Child;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use super::manager::{Call, Manager};
 use super::{folders, service_name};
+use crate::install::program;
 
 /// This covers the old daemon's shutdown, or systemd's pause after a crash. A command waits longer
 /// for us.
@@ -28,11 +29,12 @@ pub fn start_service(is_served: impl Fn() -> bool) -> bool {
         .file(&name)
         .ok()
         .and_then(|file| fs::read_to_string(file).ok());
-    let is_ours = definition
-        .zip(env::current_exe().ok())
-        .is_some_and(|(definition, program)| {
-            stands_for(manager, &definition, &program, &folders())
-        });
+    let is_ours =
+        definition
+            .zip(program::lasting_path().ok())
+            .is_some_and(|(definition, program)| {
+                stands_for(manager, &definition, program.as_ref(), &folders())
+            });
     if !is_ours {
         return false;
     }

@@ -17,7 +17,7 @@ use presence_system::error::Error;
 use presence_system::short_hash;
 
 use super::change::{Access, Change};
-use super::{Action, launcher};
+use super::{Action, program};
 use crate::agents::setup;
 
 /// A service starts without the shell's environment. These decide where the daemon keeps its state.
@@ -81,6 +81,9 @@ impl Options {
     fn run(&self, action: Action) -> Result<()> {
         let manager = Manager::NATIVE;
         let service = this_service()?;
+        if action == Action::Install && !self.dry_run {
+            program::update_copy()?;
+        }
         self.carry_out(
             action,
             manager,
@@ -179,7 +182,7 @@ fn this_service() -> Result<Service> {
         .collect();
     Ok(Service {
         name: service_name(),
-        program: launcher::this_program()?,
+        program: program::lasting_path()?,
         environment,
     })
 }

@@ -171,6 +171,7 @@ impl Context<'_> {
     fn ensure_can_change_plan(&self) -> Result<()> {
         let room = self.room.read();
         ensure!(room.settings.up, explain(&room, Refusal::NotUp));
+        room.view().ensure_may_push("the plan was not changed")?;
         if let Some(error) = &room.view().store.backlog_error {
             bail!(unsaved(error));
         }
