@@ -352,3 +352,29 @@ fn under_warn_both_sides_are_told_and_under_off_neither() {
         );
     }
 }
+
+#[test]
+fn content_that_was_only_staged_is_restored() {
+    let desk = alone();
+    let agent = Agent::working_on(&desk, "agent", "Tidy up");
+    let stage = |path: &str| {
+        let blob = format!("echo only staged in {path} | git hash-object -w --stdin");
+        format!("git update-index --add --cacheinfo 100644,$({blob}),{path}")
+    };
+    for path in ["README.md", "new.md", "both.md"] {
+        agent.runs(&script(&desk, &stage(path))).unwrap();
+    }
+    agent.edit("both.md", "written afterwards\n").unwrap();
+    eventually(
+        "the staged content is kept",
+        || desk.ok(&["restore"]),
+        |lost| lost.contains("new.md") && lost.contains("both.md"),
+    );
+    person(&desk, "git reset --hard").ok();
+
+    desk.ok(&["restore", "README.md", "new.md", "both.md"]);
+    for path in ["README.md", "new.md"] {
+        assert_eq!(read(&desk, path), format!("only staged in {path}\n"));
+    }
+    assert_eq!(read(&desk, "both.md"), "written afterwards\n");
+}

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use super::status::{self, Scope};
 use crate::git::reflog::Reflog;
-use crate::git::{RefStore, local, odb};
+use crate::git::{RefStore, command, local, odb};
 
 /// Of the commits and the stashes that were last made, those in which missing work is looked for.
 const RECENT_COMMITS: usize = 20;
@@ -97,6 +97,12 @@ pub struct OnDisk {
     pub mode: u32,
     pub changed_at: Timestamp,
     pub stamp: Option<Stamp>,
+}
+
+/// A file that the index has, and that differs from `HEAD`.
+pub struct StagedFile {
+    pub path: BString,
+    pub object: Object,
 }
 
 /// The working tree of one repository, with the commit that was checked out when it was opened.
@@ -361,6 +367,37 @@ impl Disk {
             commits.extend(untracked);
         }
         commits
+    }
+
+    /// Links, submodules and files in conflict are left out.
+    pub fn staged_files(&self) -> Result<Vec<StagedFile>> {
+        let empty_tree = ObjectId::empty_tree(self.repo.object_hash());
+        let mut git = command::read_only(&self.root);
+        git.args(["diff-index", "--cached", "-z", "--diff-filter=AM"])
+            .args([&self.head.unwrap_or(empty_tree).to_string(), "--"]);
+        let listing = local::output(&mut git)?;
+        let mut fields = listing.split_str("\0");
+        let mut files = Vec::new();
+        while let (Some(change), Some(path)) = (fields.next(), fields.next()) {
+            // A change reads `:OLD_MODE MODE OLD_ID ID STATUS`.
+            let (kind, id) = match change.fields().collect::<Vec<_>>()[..] {
+                [_, b"100644", _, id, _] => (ObjectKind::File, id),
+                [_, b"100755", _, id, _] => (ObjectKind::Executable, id),
+                _ => continue,
+            };
+            let id = id.to_str_lossy().into_owned();
+            files.push(StagedFile {
+                path: path.into(),
+                object: Object { id, kind },
+            });
+        }
+        Ok(files)
+    }
+
+    /// Differs once git has written the index.
+    pub fn index_stamp(root: &Path) -> Option<Stamp> {
+        let index = super::folders::git_dir(root).join("index").metadata();
+        Some(Stamp::of(&index.ok()?))
     }
 
     /// Differs once a stash has been made or dropped. `None` while there is none.

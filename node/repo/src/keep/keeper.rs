@@ -14,6 +14,7 @@ use presence_system::{now, real_path};
 use super::action::{Action, Running, Tool, work_as_one};
 use super::news::{Fate, News};
 use super::restore::is_back;
+use super::staged::keep_staged;
 use super::store::Store;
 use super::stores::Stores;
 use super::succession::Succession;
@@ -41,6 +42,7 @@ pub struct Keeper {
     caught_up_in: Option<Option<u64>>,
     last_look: Option<Timestamp>,
     stash: Option<Option<Stamp>>,
+    index: Option<Stamp>,
     snapshot: Option<Arc<Snapshot>>,
     /// Touched paths that are left for the next look.
     postponed: BTreeSet<BString>,
@@ -123,6 +125,7 @@ impl Keeper {
             caught_up_in: None,
             last_look: None,
             stash: None,
+            index: None,
             snapshot: None,
             postponed: BTreeSet::new(),
             is_crowded: false,
@@ -186,6 +189,11 @@ impl Keeper {
                 &mut succession,
             )?;
             succession.follow_moves()?;
+        }
+        let index = Disk::index_stamp(&self.root);
+        if index != self.index && !Disk::is_locked(&self.root) {
+            succession.added_bytes += keep_staged(store, &self.root)?;
+            self.index = index;
         }
         let stash = Some(Disk::stash_stamp(&self.root));
         if stash != self.stash {

@@ -14,6 +14,7 @@ mod merge;
 mod news;
 mod remains;
 pub mod restore;
+mod staged;
 mod store;
 mod stores;
 mod succession;

@@ -224,7 +224,8 @@ impl File {
     }
 
     /// What was destroyed comes before what its author discarded. Then the caller's own work comes
-    /// first, and then the latest. A version that has only deleted lines comes last.
+    /// first, then what was written in the working tree, and then the latest.
+    /// A version that has only deleted lines comes last.
     fn first_lost(
         &self,
         store: &Store,
@@ -239,6 +240,7 @@ impl File {
             (
                 version.was_discarded(),
                 !is_callers(version),
+                version.edits.is_empty(),
                 Reverse(version.number),
             )
         });
