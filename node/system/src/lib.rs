@@ -21,7 +21,7 @@ use presence_proto::time::Timestamp;
 pub use self::files::{changed_at, create_link, entries, mode};
 pub use self::paths::real_path;
 pub use self::process::Process;
-pub use self::text::{shell_word, short_hash, size};
+pub use self::text::{first_of, shell_word, short_hash, size};
 #[cfg(unix)]
 pub use self::unix::*;
 #[cfg(windows)]

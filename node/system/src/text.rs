@@ -1,5 +1,7 @@
 //! Small conversions to text that every layer needs.
 
+use std::fmt::Display;
+
 use sha2::{Digest, Sha256};
 
 /// A stable file name or id for something that is too long, or too private, to be one itself.
@@ -16,6 +18,20 @@ pub fn shell_word(text: &str) -> String {
         text.into()
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+/// Names at most `limit` items, and counts the rest, as in `a, b and 3 more`.
+pub fn first_of(items: impl IntoIterator<Item: Display>, limit: usize) -> String {
+    let mut items = items.into_iter();
+    let named: Vec<_> = items
+        .by_ref()
+        .take(limit)
+        .map(|item| item.to_string())
+        .collect();
+    match items.count() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use gix::{ObjectId, Repository};
 use presence_proto::text::{Line, Name};
 use presence_proto::time::Timestamp;
+use presence_system::first_of;
 
 use super::gap::Gap;
 use super::graph::Graph;
@@ -91,14 +92,5 @@ pub(super) fn targets<'a>(
 /// Lists the first few of `names` for use in a sentence, and counts the rest.
 pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 3;
-    let names: Vec<_> = names.into_iter().collect();
-    let shown: Vec<_> = names
-        .iter()
-        .take(SHOWN)
-        .map(|name| Line::new(name).to_string())
-        .collect();
-    match names.len().saturating_sub(SHOWN) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    first_of(names.into_iter().map(Line::new), SHOWN)
 }

@@ -7,6 +7,7 @@ use presence_proto::label::RefName;
 use presence_proto::release::Release;
 use presence_proto::room::{GitErrorKind, Input, Status};
 use presence_repo::keep::Look;
+use presence_system::first_of;
 use presence_system::{System, now};
 use tokio::task::spawn_blocking;
 use url::Url;
@@ -214,18 +215,10 @@ fn by_release(room: &LiveRoom) -> BTreeMap<Release, Vec<String>> {
     machines
 }
 
-fn some_of(names: &[String]) -> String {
-    if names.len() <= MAX_NAMES {
-        return names.join(", ");
-    }
-    let (shown, more) = names.split_at(MAX_NAMES);
-    format!("{} and {} more", shown.join(", "), more.len())
-}
-
 fn check_versions(room: &LiveRoom) -> Check {
     let others = by_release(room)
         .into_iter()
-        .map(|(release, names)| format!("; {release} on {}", some_of(&names)));
+        .map(|(release, names)| format!("; {release} on {}", first_of(&names, MAX_NAMES)));
     Check::new(
         "versions",
         Outcome::Ok,

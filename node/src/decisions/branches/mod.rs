@@ -11,6 +11,7 @@ use presence_proto::text::Line;
 use presence_proto::time::Timestamp;
 use presence_repo::branches::survey::{Checkout, Piece, Standing};
 use presence_repo::branches::{Extent, Gap};
+use presence_system::first_of;
 
 use self::waves::{Candidate, waves};
 use super::overlap::{self, Side};
@@ -97,13 +98,8 @@ impl Surveyed<'_> {
                 by_cause.entry(cause).or_default().push(self.name(piece));
             }
         }
-        let sentence = |(cause, mut names): (&String, Vec<String>)| {
-            let more = match names.len().saturating_sub(MAX_NAMED) {
-                0 => String::new(),
-                more => format!(" and {more} more"),
-            };
-            names.truncate(MAX_NAMED);
-            format!("{}{more}: {cause}", names.join(", "))
+        let sentence = |(cause, names): (&String, Vec<String>)| {
+            format!("{}: {cause}", first_of(names, MAX_NAMED))
         };
         by_cause.into_iter().map(sentence).collect()
     }

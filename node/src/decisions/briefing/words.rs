@@ -10,6 +10,7 @@ use presence_proto::text::{Name, RepoPath};
 use presence_repo::compare::{ChangedLines, joined};
 use presence_repo::git::diff::Lines;
 use presence_repo::keep::Fate;
+use presence_system::first_of;
 use presence_system::shell_word;
 
 use crate::decisions::overlap::{Overlaps, Side, SideId};
@@ -162,16 +163,6 @@ pub fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
 
 pub fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
     first_of(all, MAX_NAMED)
-}
-
-fn first_of(all: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
-    let more = all.len().saturating_sub(limit);
-    let shown = all.take(limit).collect::<Vec<_>>().join(", ");
-    if more > 0 {
-        format!("{shown} and {more} more")
-    } else {
-        shown
-    }
 }
 
 /// As many of `lines` as fit into `budget` characters, then how many did not and where they are.

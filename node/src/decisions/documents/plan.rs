@@ -2,6 +2,7 @@
 
 use presence_proto::plan::{Actor, Listed, Place, Standing, TaskId, Whereabouts};
 use presence_proto::room::{Origin, Status};
+use presence_system::first_of;
 
 use super::View;
 use crate::api::{ListedTask, ListedWork, TaskStanding, WorkPlace};
@@ -40,12 +41,10 @@ impl View<'_> {
             );
         }
         let unread = self.protocol.unread_planners(self.now);
-        let first = format!("@{}", plain(&unread.first()?.0));
-        let who = if unread.len() == 1 {
-            first
-        } else {
-            format!("{first} and {} more", unread.len() - 1)
-        };
+        if unread.is_empty() {
+            return None;
+        }
+        let who = first_of(unread.iter().map(|name| format!("@{}", plain(&name.0))), 1);
         Some(format!(
             "part of the plan may not have arrived, because this machine cannot read {who} yet. A member grants its key when it next fetches, so try again in a minute, or start Presence there."
         ))

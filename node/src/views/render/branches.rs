@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use presence_system::first_of;
 use presence_system::shell_word;
 
 use super::table::{Column, cell, layout, plain};
@@ -68,7 +69,7 @@ fn details(branch: &ListedBranch, found: &Branches) -> Vec<String> {
     } else if branch.unpushed {
         details.push(format!(
             "with unpushed work of {}",
-            some_of(&branch.checkouts)
+            first_of(&branch.checkouts, MAX_NAMED)
         ));
     }
     if let Some(parent) = &branch.stacked_on {
@@ -77,28 +78,19 @@ fn details(branch: &ListedBranch, found: &Branches) -> Vec<String> {
     if !branch.conflicts_with.is_empty() {
         details.push(format!(
             "conflicts with {}",
-            some_of(&branch.conflicts_with)
+            first_of(&branch.conflicts_with, MAX_NAMED)
         ));
     }
     if !branch.breaks_with.is_empty() {
-        details.push(format!("breaks with {}", some_of(&branch.breaks_with)));
+        details.push(format!(
+            "breaks with {}",
+            first_of(&branch.breaks_with, MAX_NAMED)
+        ));
     }
     if !branch.paths.is_empty() {
-        details.push(format!("in {}", some_of(&branch.paths)));
+        details.push(format!("in {}", first_of(&branch.paths, MAX_NAMED)));
     }
     details
-}
-
-fn some_of(all: &[impl ToString]) -> String {
-    let named: Vec<_> = all
-        .iter()
-        .take(MAX_NAMED)
-        .map(ToString::to_string)
-        .collect();
-    match all.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
-    }
 }
 
 fn footer(found: &Branches) -> String {

@@ -7,6 +7,7 @@ use anstyle::AnsiColor;
 use gix::bstr::ByteSlice;
 use presence_proto::text::Text;
 use presence_repo::patch::{FilePatch, LeftOut, Omission, Patch, PatchedFile};
+use presence_system::first_of;
 
 use super::table::{Column, cell, layout, path};
 use super::{BRANCH, FAINT, GOOD, PLAIN, STRONG, count, width};
@@ -139,10 +140,7 @@ pub fn left_out(files: &[LeftOut]) -> Vec<String> {
             }
             Omission::NotShared => "the other side has changed them and not shared that",
         };
-        let mut named = paths[..paths.len().min(MAX_NAMED)].join(", ");
-        if paths.len() > MAX_NAMED {
-            named += &format!(" and {} more", paths.len() - MAX_NAMED);
-        }
+        let named = first_of(paths, MAX_NAMED);
         format!("changes to these files are left out, since {why}: {named}.")
     };
     by_reason.into_iter().map(sentence).collect()

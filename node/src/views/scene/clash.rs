@@ -2,6 +2,7 @@
 //! these words.
 
 use presence_repo::compare::clash::ClashKind;
+use presence_system::first_of;
 
 use super::overlap::Quote;
 use crate::api::{OverlapRow, Party, SymbolClash};
@@ -25,13 +26,8 @@ pub fn clashes(row: &OverlapRow, quote: Quote) -> Option<String> {
         .map(|clash| sentence(clash, quote))
         .collect();
     if !rest.is_empty() {
-        let named = rest.iter().take(MAX_NAMED);
-        let named: Vec<_> = named.map(|clash| quote(&clash.symbol)).collect();
-        let mut more = format!("the changes also clash over {}", named.join(", "));
-        if rest.len() > MAX_NAMED {
-            more += &format!(" and {} more", rest.len() - MAX_NAMED);
-        }
-        parts.push(more);
+        let named = first_of(rest.iter().map(|clash| quote(&clash.symbol)), MAX_NAMED);
+        parts.push(format!("the changes also clash over {named}"));
     }
     if row.conflicts {
         parts.push("git would also report a conflict in this file".into());

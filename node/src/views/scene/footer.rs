@@ -1,6 +1,7 @@
 //! The notes under a list: who else is there, why the list is empty if it is, and what to do next.
 
 use presence_proto::room::Status;
+use presence_system::first_of;
 
 use super::count;
 use crate::api::{List, ListedMachine, ListedShare};
@@ -120,11 +121,7 @@ fn shared(shares: &[ListedShare]) -> Option<String> {
     if shares.is_empty() {
         return None;
     }
-    let named: Vec<_> = shares.iter().take(MAX_NAMES).map(describe_share).collect();
-    let mut named = named.join(", ");
-    if shares.len() > MAX_NAMES {
-        named += &format!(" and {} more", shares.len() - MAX_NAMES);
-    }
+    let named = first_of(shares.iter().map(describe_share), MAX_NAMES);
     Some(format!("Shared, for `presence diff`: {named}."))
 }
 

@@ -1,5 +1,7 @@
 //! The words for the order in which unmerged work can land, as the page draws it.
 
+use presence_system::first_of;
+
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -156,22 +158,16 @@ fn facts(branch: &ListedBranch) -> Vec<(&'static str, String)> {
         ("work", branch.task.as_deref().unwrap_or_default().into()),
         ("by", branch.user.as_deref().unwrap_or_default().into()),
         ("changed", Ages::InMinutes.ago(branch.age_secs)),
-        ("checkouts", some_of(&branch.checkouts)),
+        ("checkouts", first_of(&branch.checkouts, MAX_NAMED)),
         ("target", branch.target.clone().unwrap_or_default()),
         ("stacked on", branch.stacked_on.clone().unwrap_or_default()),
-        ("conflicts with", some_of(&branch.conflicts_with)),
-        ("breaks with", some_of(&branch.breaks_with)),
-        ("in", some_of(&paths)),
+        (
+            "conflicts with",
+            first_of(&branch.conflicts_with, MAX_NAMED),
+        ),
+        ("breaks with", first_of(&branch.breaks_with, MAX_NAMED)),
+        ("in", first_of(&paths, MAX_NAMED)),
     ];
     let known = facts.into_iter().filter(|(_, value)| !value.is_empty());
     known.map(|(name, value)| (name, clean(&value))).collect()
-}
-
-fn some_of(names: &[String]) -> String {
-    match names.split_at_checked(MAX_NAMED) {
-        Some((first, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => names.join(", "),
-    }
 }
