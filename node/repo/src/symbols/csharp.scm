@@ -16,7 +16,7 @@
 [(class_declaration name: (_) @self body: (_) @within) (struct_declaration name: (_) @self body: (_) @within)
  (interface_declaration name: (_) @self body: (_) @within) (record_declaration name: (_) @self body: (_) @within)
  (enum_declaration name: (_) @self body: (_) @within)]
-(delegate_declaration type: (_) @shape name: (_) @name @type parameters: (_) @parameters) @definition
+(delegate_declaration type: (_) @shape @base name: (_) @name @type parameters: (_) @parameters) @definition
 [(class_declaration name: (_) @name @class) (record_declaration name: (_) @name @class)]
 (_ (modifier "abstract") name: (_) @name @abstract body: (declaration_list))
 [(class_declaration name: (_) @name (parameter_list) @primary) (struct_declaration name: (_) @name (parameter_list) @primary)
@@ -122,6 +122,7 @@
  (await_expression (_) @value)
  (with_expression . _ @value)
  (binary_expression left: (_) @value "??" right: (_) @value)
+ (binary_expression left: (_) @value "+")
  (conditional_expression consequence: _ @value alternative: _ @value)
  (object_creation_expression type: (_) @typed)
  (array_creation_expression type: (_) @typed)

@@ -99,7 +99,8 @@ impl Declarations {
             if parts.get("partial").is_some() {
                 found.partial.insert(name.clone());
             }
-            if parts.get("class").is_some() && parts.get("abstract").is_none() {
+            let class = parts.get("class").or(parts.get("concrete"));
+            if class.is_some() && parts.get("abstract").is_none() {
                 found.concrete.insert(name.clone());
             }
             if let Some(extended) = parts.get("extends").map(word) {
@@ -176,10 +177,16 @@ impl Declarations {
             .collect()
     }
 
+    /// An extension method counts only for the type that declares it.
+    fn is_member(&self, definition: &Definition) -> bool {
+        let is_lent = |(method, extended): &(Definition, Name)| {
+            method.name == definition.name && definition.owner.as_ref() == Some(extended)
+        };
+        definition.owner.is_some() && !self.extensions.iter().any(is_lent)
+    }
+
     pub fn members(&self) -> impl Iterator<Item = &Definition> {
-        self.all
-            .keys()
-            .filter(|definition| definition.owner.is_some())
+        self.all.keys().filter(|it| self.is_member(it))
     }
 
     /// The types that have a member by this name.
@@ -191,11 +198,21 @@ impl Declarations {
         self.all
             .range(first..)
             .take_while(move |(definition, _)| definition.name == *name)
+            .filter(|(definition, _)| self.is_member(definition))
             .filter_map(|(definition, _)| definition.owner.as_ref())
-            .filter(move |owner| {
-                let mut extensions = self.extensions.iter();
-                !extensions.any(|(method, extended)| method.name == *name && extended == *owner)
-            })
+    }
+
+    /// The declared type of a value that is one of this file's members, or else the value itself.
+    pub fn type_of(&self, value: AccessPaths) -> AccessPaths {
+        let steps = value.0.first().map_or(&[][..], |path| &path.0);
+        match steps.strip_suffix(&[Step::Call]).unwrap_or(steps) {
+            [Step::Name(owner), Step::Name(name)]
+                if let Some(Declaration::Value(declared)) = self.get(Some(owner), name) =>
+            {
+                declared.clone()
+            }
+            _ => value,
+        }
     }
 
     /// Rewrites the access path of a value whose `member` is used, so that it starts from names

@@ -274,8 +274,9 @@ impl Versions<'_> {
                 None if self.old.defines(of) => &BTreeSet::new(),
                 None => continue,
             };
-            let is_new =
-                |name: &&Name| !before.contains(*name) || self.gains_optional_parameter(of, name);
+            let is_new = |name: &&Name| {
+                !before.contains(*name) || *part == Part::Method && self.is_required_anew(of, name)
+            };
             let added: Vec<_> = names.iter().filter(is_new).cloned().collect();
             let is_reshaped = |name| *part == Part::Method && self.is_reshaped(of, name);
             if added.is_empty() && !before.iter().any(is_reshaped) {
@@ -297,8 +298,9 @@ impl Versions<'_> {
         facts
     }
 
-    /// Such a parameter spares the callers of a method. With exact types it is required anew.
-    fn gains_optional_parameter(&self, owner: &Name, name: &Name) -> bool {
+    /// Whether a change affects a method's implementations by another rule than its callers. With exact
+    /// types, an optional parameter breaks them. Where they may be loose, a further one does not.
+    fn is_required_anew(&self, owner: &Name, name: &Name) -> bool {
         let method = Definition {
             name: name.clone(),
             owner: Some(owner.clone()),
@@ -307,6 +309,11 @@ impl Versions<'_> {
         else {
             return false;
         };
+        if self.rules.loose_implementations {
+            return !was
+                .iter()
+                .all(|was| now.iter().any(|now| now.starts_like(was)));
+        }
         let is_outgrown = |was: &Signature| {
             let fitting = now.iter().filter(|now| now.accepts_uses_of(was));
             fitting.map(Signature::parameter_count).min() > Some(was.parameter_count())

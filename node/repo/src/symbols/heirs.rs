@@ -22,6 +22,8 @@ pub struct Heir<'a> {
     /// The module or the type that `base` is taken from.
     pub qualifier: Option<&'a Name>,
     pub part: Part,
+    /// The class has the method, but in its old shape.
+    pub is_outdated: bool,
 }
 
 /// The definitions that a change adds to a file.
@@ -78,7 +80,9 @@ impl Heir<'_> {
                 };
                 has_own_way || all.get(Some(&name), &suspect.definition.name).is_some()
             };
-            if catalog.at(ancestor.home).is_none_or(supplies) || implementers.contains(&name) {
+            let is_supplied =
+                catalog.at(ancestor.home).is_none_or(supplies) || implementers.contains(&name);
+            if is_supplied && !self.is_outdated {
                 return false;
             }
             pending.extend(resolver.bases(&ancestor));

@@ -85,6 +85,7 @@
 [(method_invocation !object name: (_) @value)
  (parenthesized_expression (_) @value)
  (assignment_expression left: (_) @value)
+ (binary_expression left: (_) @value "+")
  (ternary_expression consequence: (_) @value alternative: (_) @value)
  (field_access object: (_) @typed field: (this))
  (object_creation_expression type: (_) @typed)

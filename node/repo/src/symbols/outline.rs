@@ -291,7 +291,9 @@ impl Outline {
         }
         for (list, parts) in captures.with("arguments") {
             if let Some(callee) = parts.get("callee") {
-                let values = children(list).into_iter().map(|node| scopes.value(node));
+                let values = children(list)
+                    .into_iter()
+                    .map(|node| self.declarations.type_of(scopes.value(node)));
                 add(Note::Call {
                     function: word(callee, scopes.source),
                     arguments: Arguments::of(values),

@@ -185,7 +185,8 @@ impl<'a> Files<'a> {
                 let lists = added.filter_map(|list| self.whole_list(fact, list));
                 let mut pairs = self.unmet(*part, of, names, before, &lists.collect::<Vec<_>>());
                 if pairs.is_empty() {
-                    let taken = taken_in(self.definer);
+                    let broken = self.definer.symbols.broken().iter();
+                    let taken = taken_in(self.definer).chain(broken.map(|it| &it.definition));
                     let required = taken
                         .filter(|it| it.owner.as_ref() == Some(of) && names.contains(&it.name));
                     for definition in BTreeSet::from_iter(required) {
@@ -218,9 +219,15 @@ impl<'a> Files<'a> {
         }]
     }
 
-    /// A pair for each new list that lacks a required part, and whose type may inherit the duty.
+    /// A pair for each new list that lacks a required part or its new shape, and whose type may inherit the duty.
     fn heirs(self, part: Part, required: &'a Definition, before: &[Digest]) -> Vec<Pair<'a>> {
         let Definition { name, owner } = required;
+        let is_outdated = before.contains(&digest(name));
+        let kind = if is_outdated {
+            ClashKind::Signature
+        } else {
+            kind_of(part)
+        };
         let mut pairs = Vec::new();
         for fact in self.user.symbols.facts() {
             let Fact::Lists {
@@ -233,15 +240,16 @@ impl<'a> Files<'a> {
             else {
                 continue;
             };
-            if *listed_part != part || Some(base) == owner.as_ref() || names.contains(&digest(name))
-            {
+            if *listed_part != part || names.contains(&digest(name)) != is_outdated {
                 continue;
             }
             let may_inherit = match (Language::of(&self.definer.path), part) {
-                (_, Part::Variant) => false,
+                _ if is_outdated => true,
+                _ if part == Part::Variant || Some(base) == owner.as_ref() => false,
                 (Some(Language::Python | Language::TypeScript), Part::Field) => {
                     !before.is_empty() && missing(before, names) <= *unnamed as usize
                 }
+                (Some(Language::TypeScript), _) => *unnamed == 0,
                 _ => self.has_declared_packages(),
             };
             if may_inherit {
@@ -265,11 +273,12 @@ impl<'a> Files<'a> {
                         base,
                         qualifier,
                         part,
+                        is_outdated,
                     }),
                 };
                 pairs.push(Pair {
                     suspect: Some(suspect),
-                    ..self.pair(kind_of(part), name, owner.as_ref())
+                    ..self.pair(kind, name, owner.as_ref())
                 });
             }
         }
@@ -447,7 +456,8 @@ impl<'a> Files<'a> {
         // An element's children are given by position, whether or not they are required.
         let is_whole =
             (missing..=missing + optional.len()).contains(&unnamed) || (is_props && missing == 0);
-        if part != listed_part || !is_whole {
+        let may_inherit_more = *part == Part::Method && unnamed > 0;
+        if part != listed_part || !is_whole || may_inherit_more {
             return None;
         }
         // A part that has only been renamed is still at its position.
@@ -474,7 +484,9 @@ impl<'a> Files<'a> {
         let is_of_type = match listed {
             Some(_) if is_props && !is_local => self.uses_module(),
             Some(listed) if listed != of && !is_props => false,
-            Some(_) if *is_local => self.is_same_file(),
+            Some(_) if *is_local && self.is_same_file() => true,
+            // A file that has a namesake of its own can still name ours with a qualifier.
+            Some(_) if *is_local && origin != Origin::Definer => false,
             Some(_) => match origin {
                 Origin::Definer => !has_strangers || self.may_have_more_parts(before),
                 _ => !has_strangers && !before.is_empty(),

@@ -147,6 +147,13 @@ impl Signature {
             && added.iter().all(|parameter| parameter.is_optional)
     }
 
+    /// Whether a method that was written for `old` still fits, if it may leave out parameters.
+    pub fn starts_like(&self, old: &Self) -> bool {
+        let mut start = self.clone();
+        start.parameters.truncate(old.parameters.len());
+        start.accepts_uses_of(old)
+    }
+
     /// The names that parameters of `old` have lost, if calls that pass them by position still work.
     pub fn lost_keywords(&self, old: &Self) -> Option<Vec<Name>> {
         let mut unrenamed = self.clone();

@@ -18,7 +18,7 @@
 (variable_declarator name: (identifier) @name value: (_ "async" @manner))
 (class_body (method_definition ["async" "static"] @manner name: (_) @name))
 (class_body (public_field_definition name: (_) @name type: (_) @shape))
-(class_declaration name: (_) @name @type @self body: (_) @within) @definition
+(class_declaration name: (_) @name @type @self body: (_) @within @concrete) @definition
 (abstract_class_declaration name: (_) @name @type @self body: (_) @within) @definition
 (interface_declaration name: (_) @name @type @self body: (_) @within) @definition
 (type_alias_declaration name: (_) @name @type value: (_) @base) @definition
@@ -64,8 +64,8 @@
 (member_expression object: (_) @receiver property: (_) @member) @expression
 (member_expression object: (identifier) @on property: (_) @member)
 
-(class_declaration name: (_) @type (class_heritage (extends_clause value: (_) @base)))
-(abstract_class_declaration name: (_) @type (class_heritage (extends_clause value: (_) @base)))
+(class_declaration name: (_) @type (class_heritage [(extends_clause value: (_) @base) (implements_clause (_) @base)]))
+(abstract_class_declaration name: (_) @type (class_heritage [(extends_clause value: (_) @base) (implements_clause (_) @base)]))
 (interface_declaration name: (_) @type (extends_type_clause type: (_) @base))
 (type_alias_declaration name: (_) @self value: (object_type) @within)
 (type_alias_declaration value: (object_type (property_signature name: (_) @field type: (_) @typed)))
@@ -184,10 +184,14 @@
   value: (object) @lists.variant)
   (#eq? @_record "Record"))
 
-(class_declaration (class_heritage . (implements_clause (_) @of) .) body: (_) @lists.method)
-(class_declaration (class_heritage (extends_clause value: (_) @of)) body: (_) @lists.method)
+(_ (class_heritage . (implements_clause (_) @of) .) body: (_) @lists.method)
+[(class_declaration (class_heritage (extends_clause value: (_) @of)) body: (_) @lists.method)
+ (class (class_heritage (extends_clause value: (_) @of)) body: (_) @lists.method)]
+; A base class may supply any of an interface's methods.
+((class_heritage (extends_clause) @unnamed (implements_clause (_) @of) @lists.method)
+  . (class_body [(method_definition name: (_) @item) (abstract_method_signature name: (_) @item)]))
 (class_body [
-  (method_definition name: (_) @item) (public_field_definition name: (_) @item)
+  (method_definition name: (_) @item) (public_field_definition name: (_) @item) (abstract_method_signature name: (_) @item)
   (method_definition parameters: (_ (required_parameter [(accessibility_modifier) "readonly"] pattern: (_) @item)))]) @list
 
 [(statement_block) (for_statement) (switch_body)] @shared
@@ -195,7 +199,9 @@
  (lexical_declaration (variable_declarator name: (identifier) @takes))]
 ((type_alias_declaration name: (_) @takes) (#set! among "types"))
 (enum_declaration name: (_) @owner body: (_ [(property_identifier) @takes (enum_assignment name: (_) @takes)]))
-(interface_declaration name: (_) @owner body: (_ (property_signature name: (_) @takes)))
+; A signature may be repeated as an overload.
+(interface_declaration name: (_) @owner body: (_ [(property_signature name: (_) @takes) (method_signature name: (_) @takes @origin)]))
+(abstract_class_declaration name: (_) @owner body: (_ (abstract_method_signature name: (_) @takes @origin)))
 (type_alias_declaration name: (_) @owner value: (object_type (property_signature name: (_) @takes)))
 (_ name: (_) @owner body: (class_body [(method_definition name: (_) @takes) (public_field_definition name: (_) @takes)]))
 (class_body (_ ["static" "get" "set"] @namespace) @within)

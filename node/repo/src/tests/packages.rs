@@ -62,6 +62,8 @@ fn java_tells_overloads_apart() {
         &[
             ("cart.add(text);", true),
             ("cart.add(\"tea\");", true),
+            ("cart.add(\"tea\" + 1);", true),
+            ("cart.add(note); } String note; {", true),
             ("cart.add(1);", false),
             ("cart.add(1, 2);", false),
         ],
@@ -381,4 +383,15 @@ fn a_private_member_serves_only_the_parts_of_its_class() {
         ("partial class Till { int F(Cart it) => it.Net; }", true),
     ];
     check(&files, ["public int", "private int"], "Shop/New.cs", &cases);
+}
+
+#[test]
+fn an_edit_beside_an_extension_method_leaves_it_intact() {
+    let files = [(
+        "Rules.cs",
+        "public delegate Price Rule();\npublic class Price { public int Value; }\n\
+         public static class Rules { public static int Twice(this Rule rule) => 2; }\n",
+    )];
+    let code = "class New { int F(Rule rule) => rule.Twice() + rule().Value; }";
+    check(&files, ["=> 2", "=> 3"], "New.cs", &[(code, false)]);
 }

@@ -466,3 +466,47 @@ fn a_required_field_is_owed_by_the_constructions_of_a_subclass() {
         &cases,
     );
 }
+
+#[test]
+fn a_typescript_method_may_leave_out_parameters_but_not_shift_them() {
+    let files = [(
+        "page.ts",
+        "export interface Page {\n  id: number\n  draw(at: number): void\n}\n\
+         export abstract class Tag implements Page {}\nexport class Other {}\n",
+    )];
+    let heir = "class New extends Tag { draw(at: number) {} }";
+    let cases = [
+        (heir, true),
+        (
+            "class New extends Other implements Page { draw(at: number) {} }",
+            true,
+        ),
+        ("class New extends Other { draw(at: number) {} }", false),
+    ];
+    check(&files, ["(at", "(name: string, at"], "new.ts", &cases);
+    check(
+        &files,
+        ["number)", "number, name: string)"],
+        "new.ts",
+        &[(heir, false)],
+    );
+}
+
+#[test]
+fn a_typescript_method_is_owed_through_an_abstract_class() {
+    let files = [(
+        "page.ts",
+        "export abstract class Page { }\nexport abstract class Tag extends Page {}\nexport class Text extends Page {}\n",
+    )];
+    let cases = [
+        ("export default class extends Tag {}", true),
+        ("class New extends Tag { draw() {} }", false),
+        ("class New extends Text {}", false),
+    ];
+    check(
+        &files,
+        ["{ }", "{ abstract draw(): void }"],
+        "new.ts",
+        &cases,
+    );
+}

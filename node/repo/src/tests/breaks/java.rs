@@ -132,3 +132,25 @@ fn a_name_taken_twice() {
         ],
     );
 }
+
+#[test]
+fn a_nested_class_may_extend_a_namesake() {
+    let base = &[(CART, "class Cart { abstract static class Builder { } }")];
+    check(
+        base,
+        &[Swap(CART, "{ }", "{ abstract void save(); }")],
+        &[
+            (
+                Add(NEW, "class New { class Builder extends Cart.Builder {} }"),
+                "RequiredMethod save",
+            ),
+            (
+                Add(
+                    NEW,
+                    "class New { class Builder {} class Fast extends Builder {} }",
+                ),
+                "",
+            ),
+        ],
+    );
+}

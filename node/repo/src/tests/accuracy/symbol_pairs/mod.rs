@@ -67,7 +67,11 @@ fn judged_by_a_checker() {
         .map(|program| study.footprint(program))
         .collect();
     let mut scores = BTreeMap::<_, (usize, Score)>::new();
+    let wanted = std::env::var("PRESENCE_STUDY_KINDS").ok();
     for (mutation, kind, count) in PLAN {
+        if wanted.as_ref().is_some_and(|wanted| !wanted.contains(kind)) {
+            continue;
+        }
         for (edit, verdicts) in study.edits(mutation, count) {
             let definer = study.footprint(&edit.program);
             let kind = if edit.is_wildcard { "wildcard" } else { kind };
@@ -222,6 +226,12 @@ impl<'a> Study<'a> {
                 verdicts.retain(|index, is_broken| {
                     let is_literal = is_typescript && errors.at_braces.contains(index);
                     !*is_broken || is_literal || self.additions[*index].form == Form::Implementation
+                });
+            }
+            // An item of Rust is never hidden from its own file. Errors there follow from a broken import.
+            if mutation == Mutation::Hide && site.language == Language::Rust {
+                verdicts.retain(|index, is_broken| {
+                    !*is_broken || self.additions[*index].path != site.path
                 });
             }
             // A type checker goes on without the types that the edit has left broken, and may then
