@@ -11,6 +11,7 @@ use presence_proto::time::Timestamp;
 use super::action::{Action, Running, Tool, work_as_one};
 use super::change::{Change, Outcome, Sighting};
 use super::news::{Fate, News};
+use super::restore::is_back;
 use super::store::Store;
 use super::texts::{InGit, Repository, Texts};
 use super::version::{Edit, State, Successor, Version};
@@ -427,6 +428,8 @@ impl<'a> Succession<'a> {
             {
                 Some(InGit::Stashed) => continue,
                 Some(InGit::Committed) => State::Draft,
+                // The stash was popped after this look had read the file. The next look takes that in.
+                None if is_back(self.store, self.root, &version).unwrap_or(false) => continue,
                 None => State::Lost,
             };
             let path = RepoPath::from(version.path.to_string());

@@ -11,6 +11,7 @@ use presence_system::now;
 use super::restore::{latest_of, lost_in, restore};
 use super::*;
 use crate::tests::{Checkout, Team};
+use crate::watch::Touched;
 
 const SESSIONS: [&str; 3] = ["Wren", "Fox", "Wren/helper"];
 
@@ -373,6 +374,23 @@ fn an_alarm_is_taken_back_when_the_work_returns_and_so_does_the_claim() {
     assert_eq!(desk.hears("Wren"), ["Wren stashed a.txt"]);
     desk.person("git stash pop -q");
     assert_eq!(desk.hears("Wren"), ["Wren back a.txt"]);
+
+    desk.person("git stash -q");
+    assert_eq!(desk.hears("Wren"), ["Wren stashed a.txt"]);
+    desk.shell("git stash pop -q");
+    let before_the_files_event = Look {
+        touched: Touched {
+            paths: Vec::new(),
+            is_complete: true,
+        },
+        listener: Some("Wren".into()),
+        ..Look::default()
+    };
+    assert_eq!(desk.look(before_the_files_event), NOTHING);
+    assert_eq!(
+        desk.hears("Wren"),
+        ["Wren written a.txt", "Wren back a.txt"]
+    );
 
     desk.person("git stash -q");
     desk.person("git stash clear");
