@@ -4,7 +4,7 @@ use presence_proto::footprint::{Change, ChangedFile, Digest, ObjectId, Tips};
 
 use super::history::History;
 use super::merge::{Meeting, lines};
-use super::work::{Item, Work};
+use super::work::{File, Item, Work};
 
 /// Whether two checkouts meet in a file only because one has built on the other's change to it.
 pub fn is_settled(meeting: &Meeting, ours: &Work, theirs: &Work, history: &mut History) -> bool {
@@ -15,11 +15,25 @@ pub fn is_settled(meeting: &Meeting, ours: &Work, theirs: &Work, history: &mut H
     let modes = our_file.after.zip(their_file.after);
     *path == meeting.their_path
         && modes.is_some_and(|(ours, theirs)| ours.mode == theirs.mode)
-        && is_merged(
-            (ours.tips, &our_file.told()),
-            (theirs.tips, &their_file.told()),
-            history,
-        )
+        && (builds_on(ours, theirs, their_file, history)
+            || builds_on(theirs, ours, our_file, history))
+}
+
+/// Whether `work` starts from the change to `file` in `other`. The same content in a commit of its own
+/// does not count, since git merges from the commit that both have.
+fn builds_on(work: &Work, other: &Work, file: &File, history: &mut History) -> bool {
+    let start = if file.is_committed {
+        let heads = work.tips.head.zip(other.tips.head);
+        heads.and_then(|(head, other)| history.common_ancestor(head, other))
+    } else {
+        // The other side may have committed and pushed the change since we last heard from it.
+        work.pushed.or(work.tips.head)
+    };
+    let tips = Tips {
+        head: start,
+        ..work.tips
+    };
+    has_change(tips, &file.told(), other.tips.head, history)
 }
 
 /// Whether either of two checkouts, each given by its tips and a change, has the other's change.
