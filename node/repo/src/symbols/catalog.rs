@@ -173,7 +173,10 @@ impl<'a> Catalog<'a> {
         if let Some(declarations) = known.get() {
             return declarations;
         }
-        let read = || Outline::read(Grammar::of(&file.path)?, &self.text(file)?);
+        let read = || {
+            let text = self.text(file)?;
+            Outline::read(Grammar::for_versions(&file.path, &[&text])?, &text)
+        };
         match read() {
             Some(outline) => known.get_or_init(|| outline.declarations),
             // A parse that was given up is no result to keep.
@@ -232,7 +235,10 @@ fn clues(text: &[u8], rules: &Rules) -> Vec<u32> {
                 }
             }
         } else {
-            if rules.types_first {
+            if rules.types_first && words.contains(&&b"delegate"[..]) {
+                // This type is declared like a method.
+                clues.extend(member_names(line).map(Clue::Declares));
+            } else if rules.types_first {
                 clues.extend(member_names(line).map(Clue::Member));
             } else if let Some(&first) = words.first()
                 && let Some(rest) = line.strip_prefix(first)

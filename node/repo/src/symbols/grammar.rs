@@ -51,6 +51,7 @@ use std::sync::LazyLock;
 use gix::bstr::ByteSlice;
 use presence_proto::footprint::Language;
 use tree_sitter::Query;
+use tree_sitter_typescript::{LANGUAGE_TSX, LANGUAGE_TYPESCRIPT};
 
 use super::rules::Rules;
 
@@ -71,30 +72,32 @@ macro_rules! compiled {
 }
 
 impl Grammar {
+    /// The grammar of a file's language, for its rules. [`Self::for_versions`] has the one to parse with.
     pub fn of(path: &str) -> Option<&'static Self> {
-        use tree_sitter_typescript::{LANGUAGE_TSX, LANGUAGE_TYPESCRIPT};
         Some(match Language::of(path)? {
             Language::Rust => compiled!(Rust, tree_sitter_rust::LANGUAGE, "rust.scm"),
             Language::Python => compiled!(Python, tree_sitter_python::LANGUAGE, "python.scm"),
             Language::Go => compiled!(Go, tree_sitter_go::LANGUAGE, "go.scm"),
             Language::Java => compiled!(Java, tree_sitter_java::LANGUAGE, "java.scm"),
             Language::CSharp => compiled!(CSharp, tree_sitter_c_sharp::LANGUAGE, "csharp.scm"),
-            Language::TypeScript if path.ends_with("ts") => {
-                compiled!(TypeScript, LANGUAGE_TYPESCRIPT, "typescript.scm")
-            }
-            // This grammar also reads JavaScript, with or without JSX.
-            Language::TypeScript => {
-                compiled!(TypeScript, LANGUAGE_TSX, "typescript.scm", "jsx.scm")
-            }
+            Language::TypeScript => compiled!(TypeScript, LANGUAGE_TYPESCRIPT, "typescript.scm"),
         })
     }
 
-    /// Compiling a query takes longer than most parses. So JavaScript in which none of `versions` can
-    /// have JSX is read as TypeScript, whose query is likely to be needed anyway.
+    /// Compiling a query takes longer than most parses. So the grammar that reads JSX is taken only
+    /// if one of `versions` may have some.
     pub fn for_versions(path: &str, versions: &[&[u8]]) -> Option<&'static Self> {
         let may_have_jsx = |source: &&[u8]| source.contains_str("</") || source.contains_str("/>");
-        if Language::of(path)? == Language::TypeScript && !versions.iter().any(may_have_jsx) {
-            return Self::of(".ts");
+        if Language::of(path)? == Language::TypeScript
+            && !path.ends_with("ts")
+            && versions.iter().any(may_have_jsx)
+        {
+            return Some(compiled!(
+                TypeScript,
+                LANGUAGE_TSX,
+                "typescript.scm",
+                "jsx.scm"
+            ));
         }
         Self::of(path)
     }

@@ -21,6 +21,7 @@ mod captures;
 mod catalog;
 pub mod confirm;
 mod declarations;
+mod defines;
 mod directives;
 mod expressions;
 mod facts;

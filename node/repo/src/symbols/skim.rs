@@ -5,10 +5,13 @@
 //! starts to rely on. Our own names come from a parse. Theirs must be among the words of the
 //! statements that they change, or of the heads of the blocks around those.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use presence_proto::footprint::{ChangedFile, Digest, Fact, Footprint, Language, Part, Reach};
+use presence_proto::footprint::{
+    ChangedFile, Digest, Fact, Footprint, Language, Part, Reach, Route, Symbols,
+};
 
+use super::modules::{Fit, fit, last_segment, module_of};
 use super::signature::hash;
 use super::statements::{Statement, Statements};
 use super::{Analysis, Grammar, packages, words};
@@ -20,11 +23,15 @@ pub struct ChangedWords {
     mentioned: Box<[Word]>,
     /// The names whose definitions it may have changed.
     reshaped: Box<[Word]>,
+    /// The names that it may stop passing on, which matter only to code that imports them from here.
+    withdrawn: Box<[Word]>,
     /// The names that it may give a new home.
     declared: Box<[Word]>,
     /// The parts that it may list, and those of the types that it changes. By these a list is
     /// matched with a type that it does not name.
     parts: Box<[Digest]>,
+    /// Those of `parts` that may be in the declaration of a type.
+    members: Box<[Digest]>,
 }
 
 /// Two words with one hash cost only a parse.
@@ -41,7 +48,9 @@ impl ChangedWords {
         let mut mentioned = Vec::new();
         let mut reshaped = Vec::new();
         let mut declared = Vec::new();
+        let mut withdrawn = Vec::new();
         let mut parts = Vec::new();
+        let mut members = Vec::new();
         if let (Some(old), Some(new)) = (split(before), split(after)) {
             for (version, other, is_old) in [(&old, &new, true), (&new, &old, false)] {
                 let changed = only_in(version, other);
@@ -51,6 +60,9 @@ impl ChangedWords {
                 parts.extend(parts_around(version, &changed));
                 let mut outer = changed.clone();
                 outer.retain(|at| !version.all[*at].is_in_function);
+                let declarations = outer.iter().copied();
+                let declarations = declarations.filter(|at| !version.is_expression(*at));
+                members.extend(parts_around(version, &Vec::from_iter(declarations)));
                 if is_old {
                     reshaped.extend(changed.iter().filter_map(|at| field_in(version, *at)));
                 } else {
@@ -75,11 +87,12 @@ impl ChangedWords {
                 }
                 let still_imported = imported(other);
                 for at in with_heads(version, outer.into_iter()) {
-                    let mut defined = version.defined_words(at);
-                    if version.is_import(at) {
-                        defined.retain(|word| !still_imported.contains(word));
+                    if version.is_import(at) || version.is_expression(at) {
+                        let lost = version.words(at).filter(|it| !still_imported.contains(it));
+                        withdrawn.extend(lost.flat_map(hashes));
+                    } else {
+                        reshaped.extend(version.defined_words(at).into_iter().flat_map(hashes));
                     }
-                    reshaped.extend(defined.into_iter().flat_map(hashes));
                 }
             }
         } else {
@@ -87,6 +100,7 @@ impl ChangedWords {
             reshaped.clone_from(&mentioned);
             declared.extend(hashes(after));
             parts.extend(digests(before).chain(digests(after)));
+            members.clone_from(&parts);
         }
         // A component's props may be called just that, in a file that is named after it.
         if after.is_empty() || hashes(b"Props").any(|props| reshaped.contains(&props)) {
@@ -97,7 +111,9 @@ impl ChangedWords {
         }
         Self {
             declared: sorted(declared),
+            withdrawn: sorted(withdrawn),
             parts: sorted(parts),
+            members: sorted(members),
             mentioned: sorted(mentioned),
             reshaped: sorted(reshaped),
         }
@@ -111,17 +127,16 @@ impl ChangedWords {
         types.any(|name| self.reshaped.binary_search(&name).is_ok())
             || names.any(|name| self.declared.binary_search(&name).is_ok())
     }
+}
 
-    fn count_parts(&self, wanted: &[Digest]) -> usize {
-        let is_here = |part: &&Digest| self.parts.binary_search(part).is_ok();
-        wanted.iter().filter(is_here).count()
-    }
+fn count_among(parts: &[Digest], wanted: &[Digest]) -> usize {
+    let is_here = |part: &&Digest| parts.binary_search(part).is_ok();
+    wanted.iter().filter(is_here).count()
 }
 
 /// The field that a statement such as `self.name = value` may declare.
 fn field_in(version: &Statements, at: usize) -> Option<Word> {
-    let text = version.code[version.all[at].text.clone()].trim_ascii_start();
-    hashes(text.strip_prefix(b"self.")?).next()
+    hashes(version.text(at).strip_prefix(b"self.")?).next()
 }
 
 /// The digests of the names in a text. A name in a string may have a hyphen.
@@ -216,10 +231,13 @@ pub struct OurNames<'a> {
     /// We stop providing these, demand more of them, or take them.
     changed: HashSet<Word>,
     relied_on: HashSet<Word>,
-    /// Sets of parts that we list or demand, each with how many of them the other side must have.
-    parts: Vec<(&'a [Digest], usize)>,
+    /// The parts that our types had before we demanded more.
+    demanded: Vec<&'a [Digest]>,
+    /// The parts that we list without naming their type.
+    listed: Vec<&'a [Digest]>,
     /// Within one file, the two sides can also clash over imports and local names.
-    paths: HashSet<&'a str>,
+    files: HashMap<&'a str, &'a Symbols>,
+    languages: Vec<Language>,
 }
 
 impl<'a> OurNames<'a> {
@@ -234,7 +252,9 @@ impl<'a> OurNames<'a> {
     }
 
     fn add(&mut self, ChangedFile { path, symbols, .. }: &'a ChangedFile) {
-        self.paths.insert(path);
+        self.files.insert(path, symbols);
+        let language = Language::of(path).filter(|it| !self.languages.contains(it));
+        self.languages.extend(language);
         for broken in symbols.broken() {
             self.changed
                 .extend(hashes(broken.definition.name.as_bytes()));
@@ -279,11 +299,11 @@ impl<'a> OurNames<'a> {
                         self.changed
                             .extend(hashes(component.as_bytes()).chain(module_names(path)));
                     }
-                    self.parts.push((before, before.len().max(2)));
+                    self.demanded.push(before);
                 }
                 Fact::Lists {
                     of: None, names, ..
-                } => self.parts.push((names, 2)),
+                } => self.listed.push(names),
                 Fact::Withdraws { names, .. } => {
                     let names = names.iter().flat_map(|name| hashes(name.as_bytes()));
                     self.changed.extend(names);
@@ -305,7 +325,7 @@ impl<'a> OurNames<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.paths.is_empty()
+        self.files.is_empty()
     }
 
     /// Whether the other side's change to `path` must be parsed to rule out a clash.
@@ -313,13 +333,34 @@ impl<'a> OurNames<'a> {
         let has_any = |words: &[Word], names: &HashSet<Word>| {
             !names.is_empty() && words.iter().any(|word| names.contains(word))
         };
-        self.paths.contains(path)
+        if Language::of(path).is_none_or(|language| !self.languages.contains(&language)) {
+            return false;
+        }
+        let lists_all = |parts: &&[Digest]| count_among(&theirs.parts, parts) >= parts.len().max(2);
+        let declares_some = |parts: &&[Digest]| count_among(&theirs.members, parts) >= 2;
+        self.files.contains_key(path)
             || has_any(&theirs.mentioned, &self.changed)
             || has_any(&theirs.reshaped, &self.relied_on)
-            || self
-                .parts
-                .iter()
-                .any(|(parts, needed)| theirs.count_parts(parts) >= *needed)
+            || (has_any(&theirs.withdrawn, &self.relied_on) && self.imports_from(path))
+            || self.demanded.iter().any(lists_all)
+            || self.listed.iter().any(declares_some)
+    }
+
+    /// Whether our new code takes any name from the module to which `path` belongs.
+    fn imports_from(&self, path: &str) -> bool {
+        let Some(grammar) = Grammar::of(path) else {
+            return false;
+        };
+        let module = module_of(path, &grammar.rules);
+        let qualified = Route::Through(last_segment(module).into());
+        self.files.iter().any(|(importer, symbols)| {
+            let is_import = |fact: &Fact| match fact {
+                Fact::Imports { module: import, .. } => fit(import, importer, module) != Fit::No,
+                _ => false,
+            };
+            symbols.facts().iter().any(is_import)
+                || symbols.used().iter().any(|used| used.route == qualified)
+        })
     }
 }
 
@@ -382,7 +423,11 @@ mod tests {
         ],
         ["a.ts", "function f(): { a: «A|B» } { g() }", "f", "g"],
         ["a.ts", "class C {\n m() { «g|h»() }\n «|x: T»\n}", "C", "g"],
-        ["a.py", "from a import «x, y|y»\n", "x", "y"],
+        ["a.py", "class C:\n  «a|b»: int = f()\n", "a", "int"],
+        ["a.py", "@mark\ndef f(«a|b»):\n  pass\n", "f", "mark"],
+        ["a.rs", "#[test]\nfn «f|g»() {}", "f", "test"],
+        ["a.ts", "«test(() => {})|»\nconst «a|b» = 1", "a", "test"],
+        ["a.ts", "const a = f({ x: 1 }), «b|c» = 2", "b", "x"],
         ["a.py", "def f(a: T«|, b») -> R:\n  pass\n", "f", "T"],
         ["a.rs", "impl S { fn f() -> «A|B» {} }", "f", "S"],
         ["a.go", "type S struct {\n A int\n «B|C» int\n}", "B", "A"],
@@ -411,6 +456,13 @@ mod tests {
             assert!(has(&words.reshaped, reshaped), "{text}");
             assert!(!has(&words.reshaped, intact), "{text}");
         }
+    }
+
+    #[test]
+    fn an_import_that_goes_is_withdrawn_and_reshapes_nothing() {
+        let words = skim("a.py", "from a import «x, y|y»\n");
+        assert!(has(&words.withdrawn, "x"));
+        assert!(!has(&words.withdrawn, "y") && words.reshaped.is_empty());
     }
 
     #[test]

@@ -32,10 +32,11 @@ pub struct Statement {
     pub digest: u64,
     pub is_in_function: bool,
     /// It defines one name, and what it has in parentheses or after an arrow only uses others.
-    is_signature: bool,
+    pub is_signature: bool,
 }
 
 pub struct Statements {
+    pub language: Language,
     /// The source without its comments.
     pub code: Vec<u8>,
     pub all: Vec<Statement>,
@@ -52,7 +53,6 @@ struct Block {
 }
 
 struct Splitter {
-    language: Language,
     found: Statements,
     block: Block,
     outer: Vec<Block>,
@@ -65,8 +65,8 @@ impl Statements {
     /// Returns `None` if the brackets do not match, since the source was then misread.
     pub fn of(language: Language, source: &[u8]) -> Option<Self> {
         let mut splitter = Splitter {
-            language,
             found: Self {
+                language,
                 code: Vec::with_capacity(source.len()),
                 all: Vec::new(),
             },
@@ -94,48 +94,19 @@ impl Statements {
         Some(splitter.found)
     }
 
+    pub fn text(&self, at: usize) -> &[u8] {
+        self.code[self.all[at].text.clone()].trim_ascii()
+    }
+
     pub fn words(&self, at: usize) -> impl Iterator<Item = &[u8]> {
-        words(&self.code[self.all[at].text.clone()])
-    }
-
-    /// Whether a statement only brings in names.
-    pub fn is_import(&self, at: usize) -> bool {
-        let first = self.words(at).next();
-        first.is_some_and(|word| is_among(word, "from import use using"))
-    }
-
-    /// The words of a statement that may be names which it defines.
-    pub fn defined_words(&self, at: usize) -> Vec<&[u8]> {
-        if self.words(at).next() == Some(b"impl") && self.all[at].is_signature {
-            return Vec::new();
-        }
-        if !self.all[at].is_signature {
-            return self.words(at).collect();
-        }
-        let mut found = Vec::new();
-        let mut depth = 0;
-        let text = &self.code[self.all[at].text.clone()];
-        for part in text.split_inclusive(|byte| b"()".contains(byte)) {
-            if depth == 0 {
-                if part.trim_ascii_start().starts_with(b"->") {
-                    break;
-                }
-                found.extend(words(part));
-            }
-            depth += i32::from(part.ends_with(b"(")) - i32::from(part.ends_with(b")"));
-        }
-        // A parenthesis in a string has spoiled the count.
-        if depth != 0 {
-            return self.words(at).collect();
-        }
-        found
+        words(self.text(at))
     }
 }
 
 impl Splitter {
     /// Takes in the token at the start of `rest`, and returns its length.
     fn step(&mut self, rest: &[u8]) -> Option<usize> {
-        let is_python = self.language == Language::Python;
+        let is_python = self.found.language == Language::Python;
         let until = |end: &str| rest.find(end).unwrap_or(rest.len());
         let mut len = 1;
         match rest {
@@ -175,7 +146,8 @@ impl Splitter {
     /// Returns the statement's index, unless it is empty.
     fn end_statement(&mut self) -> Option<usize> {
         let head = std::mem::replace(&mut self.head, self.block.head);
-        let is_docstring = self.language == Language::Python && self.text().starts_with(b"\"\"\"");
+        let is_docstring =
+            self.found.language == Language::Python && self.text().starts_with(b"\"\"\"");
         let is_empty = self.text().is_empty() || is_docstring;
         let digest = hash((head.map(|head| self.found.all[head].digest), self.text()));
         let text = self.start..self.found.code.len();
@@ -196,7 +168,7 @@ impl Splitter {
     fn enter(&mut self, is_function: bool, indent: usize) {
         let is_signature = self.block.brackets == 0
             && (is_function
-                || self.language == Language::Python
+                || self.found.language == Language::Python
                 || self.text().starts_with(b"impl"));
         let head = self.end_statement();
         if let Some(head) = head {
@@ -242,7 +214,7 @@ impl Splitter {
     /// Ends the statement if the language lets a line's end do that. `next` is the rest of the file.
     fn end_line(&mut self, next: &[u8]) {
         let text = self.text();
-        match self.language {
+        match self.found.language {
             Language::Python => self.end_python_line(next),
             Language::Go | Language::TypeScript => {
                 let is_unfinished = text.starts_with(b"@")
@@ -283,12 +255,13 @@ impl Splitter {
     fn may_start_regex(&self) -> bool {
         let text = self.text();
         let follows_operator = text.last().is_none_or(|last| b"!&(,:=>?[|".contains(last));
-        self.language == Language::TypeScript && (follows_operator || text.ends_with(b"return"))
+        self.found.language == Language::TypeScript
+            && (follows_operator || text.ends_with(b"return"))
     }
 
     /// The length of the string at the start of `rest`, or `None` if that quote starts none.
     fn string_len(&self, rest: &[u8]) -> Option<usize> {
-        let is_rust = self.language == Language::Rust;
+        let is_rust = self.found.language == Language::Rust;
         let before = &self.found.code;
         let hashes = before
             .iter()
@@ -310,7 +283,7 @@ impl Splitter {
         let is_triple = !is_rust && rest.starts_with(&[rest[0]; 3]);
         let quote = &rest[..if is_triple { 3 } else { 1 }];
         let spans_lines = is_rust || is_triple || quote == b"`";
-        let has_escapes = !(self.language == Language::Go && quote == b"`");
+        let has_escapes = !(self.found.language == Language::Go && quote == b"`");
         let mut at = quote.len();
         while !rest.get(at..)?.starts_with(quote) {
             match rest.get(at)? {
@@ -367,7 +340,7 @@ fn starts_statement(line: &[u8]) -> bool {
     first.is_some_and(|word| !is_among(word, "as extends from implements"))
 }
 
-fn is_among(word: &[u8], list: &str) -> bool {
+pub fn is_among(word: &[u8], list: &str) -> bool {
     list.split(' ').any(|listed| listed.as_bytes() == word)
 }
 

@@ -75,7 +75,7 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub fn all(path: &'a str, source: &'a str) -> Vec<Self> {
-        let grammar = Grammar::of(path).unwrap();
+        let grammar = Grammar::for_versions(path, &[source.as_bytes()]).unwrap();
         let mut parser = Parser::new();
         parser.set_language(&grammar.syntax).unwrap();
         let tree = parser.parse(source, None).unwrap();
