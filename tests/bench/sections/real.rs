@@ -63,6 +63,8 @@ impl Project {
         let objects = world.git(repository, &objects);
         fs::create_dir_all(world.remote.join("objects/info")).unwrap();
         fs::write(world.remote.join("objects/info/alternates"), objects + "\n").unwrap();
+        // A host borrows no objects, so its answer to a push does not list another repository's refs.
+        world.remote_git(&["config", "core.alternateRefsCommand", "true"], "");
         let count = format!("-{history}");
         let line = world.git(repository, &["rev-list", "--first-parent", &count, "HEAD"]);
         let line: Vec<_> = line.lines().rev().map(String::from).collect();
