@@ -5,7 +5,8 @@
 //! that have landed under other commits, as after a squash.
 //!
 //! A branch's work is made once for all checkouts with one target. A checkout gets a copy of its own
-//! only if its history holds some of that work, or has one of the files under another name.
+//! only if its own commits have made one of the changes too, or it has one of the files under another
+//! name.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -45,7 +46,7 @@ pub struct Attribution {
 }
 
 /// The changes that belong to one branch.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct BranchWork {
     pub branch: Branch,
     pub is_target: bool,
@@ -74,9 +75,7 @@ pub struct WorkKey {
 struct Differences {
     onto: ObjectId,
     /// The changes from our base to `onto`.
-    theirs: Deltas,
-    /// The changes from our base to our head.
-    ours: Deltas,
+    since_base: Deltas,
 }
 
 impl Attribution {
@@ -242,8 +241,7 @@ impl Attribution {
         let onto = self.target.unwrap_or(self.head);
         Ok(Differences {
             onto,
-            theirs: objects.deltas(self.base, onto)?,
-            ours: objects.deltas(self.base, self.head)?,
+            since_base: objects.deltas(self.base, onto)?,
         })
     }
 
@@ -254,57 +252,48 @@ impl Attribution {
         commits: Vec<ObjectId>,
     ) -> Result<Arc<BranchWork>> {
         let mut work = BranchWork::shared(objects, target, self.base, commits, None)?;
-        let mut holder = Holder::new(self.head, self.base, target.tip);
-        for (path, ours) in objects.deltas(self.base, self.head)?.iter() {
-            // Git merges the target's commits whether or not we have their content, so the file stays.
-            if let Some(file) = work.work.files.get(path.as_str())
-                && let Held::All = holder.holds(objects, path, Delta::of(file), ours.after)?
-            {
-                Arc::make_mut(&mut Arc::make_mut(&mut work).changed).remove(path.as_str());
-            }
-        }
+        self.note_copies(objects, &mut work)?;
         Ok(work)
     }
 
-    /// Takes out of a branch's work what our own history holds, and gives its files our base's names.
+    /// A file whose change our own commits have made too, as after a cherry-pick, is no news to us. It
+    /// stays in the work, since git merges the branch's commits whether or not we have their content.
+    fn note_copies(&self, objects: &mut Objects, side: &mut Arc<BranchWork>) -> Result<()> {
+        let mut holder = Holder::new(self.head, side.start, side.branch.tip);
+        for (path, ours) in objects.deltas(self.base, self.head)?.iter() {
+            if let Some(file) = side.work.files.get(path.as_str())
+                && let Held::All = holder.holds(objects, path, Delta::of(file), ours.after)?
+            {
+                Arc::make_mut(&mut Arc::make_mut(side).changed).remove(path.as_str());
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the files of a branch's work the names that they have in our base.
     fn adapt(
         &self,
         objects: &mut Objects,
         shared: Arc<BranchWork>,
         differences: &Differences,
     ) -> Result<Arc<BranchWork>> {
-        let start = shared.start;
-        let mut holder = Holder::new(self.head, start, shared.branch.tip);
         let mut adapted = shared.clone();
         for (path, file) in &shared.work.files {
-            let at_base = objects::find(&differences.theirs, path);
-            let at_head = objects::find(&differences.ours, path);
-            let our_version = at_head.map(|ours| ours.after);
-            let mut held = Vec::new();
-            if let Some(now) = our_version.or(at_base.map(|delta| delta.before)) {
-                match holder.holds(objects, path, Delta::of(file), now)? {
-                    Held::All => {
-                        Arc::make_mut(&mut adapted).remove(path);
-                        continue;
-                    }
-                    Held::Hunks(hunks) => held = hunks,
-                }
-                held.retain(|hunk| !file.landed.contains(hunk));
-            }
-            let is_gone =
-                at_base.map_or(shared.gone.contains(path), |delta| delta.before.is_none());
-            let mut here = None;
-            if is_gone && file.before.is_some() && start != self.base {
-                here = objects.renamed(start, self.base, path)?;
-            }
-            if here.is_some() || !held.is_empty() {
-                let mut file = file.clone();
-                file.landed.extend(held);
+            let is_gone = match objects::find(&differences.since_base, path) {
+                Some(delta) => delta.before.is_none(),
+                None => shared.gone.contains(path),
+            };
+            if is_gone
+                && file.before.is_some()
+                && shared.start != self.base
+                && let Some(here) = objects.renamed(shared.start, self.base, path)?
+            {
                 let work = Arc::make_mut(&mut adapted);
                 work.remove(path);
-                work.insert(here.unwrap_or_else(|| path.clone()), file);
+                work.insert(here, file.clone());
             }
         }
+        self.note_copies(objects, &mut adapted)?;
         Ok(adapted)
     }
 }
@@ -353,7 +342,10 @@ impl BranchWork {
             }
             work.insert(file.path.clone(), file);
         }
-        let work = Arc::new(work);
+        // Work that keeps its allocation is not compared again.
+        let earlier = objects.memory.earlier_works.remove(&branch.tip);
+        let same = earlier.filter(|earlier| **earlier == work);
+        let work = same.unwrap_or_else(|| Arc::new(work));
         objects.memory.works.insert(key, work.clone());
         Ok(work)
     }

@@ -28,6 +28,8 @@ pub struct BranchSymbols {
     pub footprint: Arc<Footprint>,
     /// Some files that may matter are too many, too large or too hard to parse, or are not here.
     pub is_truncated: bool,
+    /// A parse has been put off, so the footprint is empty for now.
+    pub is_pending: bool,
 }
 
 /// What is known of the change from one blob to another.
@@ -158,7 +160,8 @@ impl BranchSymbols {
     /// The symbols of those files of `side` that can clash with `ours`.
     pub fn of(objects: &mut Objects, side: &BranchWork, ours: &OurNames) -> Self {
         let is_new = |(here, _): &(&str, _)| side.changed.contains(*here);
-        let files = side.work.files.iter();
+        // Nothing can clash with work that has no names.
+        let files = side.work.files.iter().filter(|_| !ours.is_empty());
         let deltas = files.map(|(here, file)| (here.as_str(), Delta::of(file)));
         let is_wanted = |path: &str, words: &ChangedWords| ours.may_clash_with(path, words);
         Self::of_deltas(objects, deltas.filter(is_new), is_wanted)
@@ -190,6 +193,7 @@ impl BranchSymbols {
         Self {
             footprint: ours.footprint.clone(),
             is_truncated: false,
+            is_pending: false,
         }
     }
 
@@ -218,7 +222,7 @@ impl BranchSymbols {
         }
         Self {
             footprint: Arc::new(Footprint::new(tips, files.into_values().collect(), 0)),
-            is_truncated: unseen.is_truncated,
+            ..unseen
         }
     }
 
@@ -262,20 +266,13 @@ impl BranchSymbols {
             .iter()
             .any(|source| source.change.analysis.is_given_up());
 
+        // One file can explain what looks like a break in another, so all of them are awaited.
+        let sources = || wanted.iter().chain(&others);
+        let is_pending = sources().any(|source| source.change.analysis.is_due());
         let mut analysed = Vec::new();
-        for source in wanted.iter().chain(&others) {
-            // One file can explain what looks like a break in another, so all of them are awaited.
-            if source.change.analysis.is_due() {
-                analysed.clear();
-                break;
-            }
-            analysed.extend(
-                source
-                    .change
-                    .analysis
-                    .get()
-                    .map(|analysis| (source.path, analysis)),
-            );
+        for source in sources().filter(|_| !is_pending) {
+            let analysis = source.change.analysis.get();
+            analysed.extend(analysis.map(|analysis| (source.path, analysis)));
         }
         let mut files = Vec::new();
         let settled = symbols::settle(analysed.iter().map(|(_, analysis)| *analysis));
@@ -290,6 +287,7 @@ impl BranchSymbols {
         Self {
             footprint: Arc::new(Footprint::new(Tips::default(), files, 0)),
             is_truncated,
+            is_pending,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Compares one checkout with the branches of its clone's inventory.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,9 +19,8 @@ use super::objects::{self, Objects, SharedMemory};
 use crate::checkout::Snapshot;
 use crate::compare::overlap::{Overlap, combine};
 use crate::compare::work::Work;
-use crate::compare::{ChangedLines, Comparer, Doubt, Level, Lookup};
+use crate::compare::{ChangedLines, Comparer, Doubt, Level};
 use crate::git::odb;
-use crate::symbols::OurNames;
 
 /// The result of comparing one branch with a checkout's work.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +42,13 @@ pub struct Verdict {
     pub same_edits: Vec<RepoPath>,
 }
 
+/// What a comparison has to say of one branch.
+pub enum Finding {
+    New(Verdict),
+    /// The last verdict on the branch of this name stands.
+    AsBefore(String),
+}
+
 /// Compares one checkout with pushed branches. Each call blocks, and no file stays open between
 /// calls.
 pub struct Merger {
@@ -57,6 +63,8 @@ struct Attributed {
     /// The clone's memory lasts while some checkout holds it.
     _memory: SharedMemory,
     attribution: Attribution,
+    /// The sides whose last verdict lacked nothing. A push seldom changes more than one.
+    settled: Vec<Arc<BranchWork>>,
 }
 
 impl Merger {
@@ -68,17 +76,23 @@ impl Merger {
         }
     }
 
-    /// Returns a verdict for the target, even if it has no new commits, and then one for each
-    /// unmerged branch.
-    pub fn compare(&mut self, ours: &Snapshot, inventory: &Inventory) -> Vec<Verdict> {
+    /// Returns a finding for the target, even if it has no new commits, and then one for each unmerged
+    /// branch. `is_known` says whether the caller has a branch's last verdict, for the same work of ours.
+    pub fn compare(
+        &mut self,
+        ours: &Snapshot,
+        inventory: &Inventory,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Vec<Finding> {
         self.gaps.clear();
-        self.try_compare(ours, inventory).unwrap_or_else(|error| {
-            let cause = Line::from(error.to_string());
-            self.gaps.push(Gap::of_all(format!(
-                "Branches were not compared: {cause}. Run `presence fetch`."
-            )));
-            Vec::new()
-        })
+        self.try_compare(ours, inventory, is_known)
+            .unwrap_or_else(|error| {
+                let cause = Line::from(error.to_string());
+                self.gaps.push(Gap::of_all(format!(
+                    "Branches were not compared: {cause}. Run `presence fetch`."
+                )));
+                Vec::new()
+            })
     }
 
     /// What the last comparison had to leave out, beyond the inventory's own gaps.
@@ -91,8 +105,15 @@ impl Merger {
         Some(self.attributed.as_ref()?.attribution.base)
     }
 
-    fn try_compare(&mut self, snapshot: &Snapshot, inventory: &Inventory) -> Result<Vec<Verdict>> {
-        let last = self.attributed.take();
+    fn try_compare(
+        &mut self,
+        snapshot: &Snapshot,
+        inventory: &Inventory,
+        is_known: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Finding>> {
+        let last_base = self.base();
+        let mut last = self.attributed.take();
+        let last_settled = last.as_mut().map(|last| std::mem::take(&mut last.settled));
         let Some(head) = &snapshot.head else {
             return Ok(Vec::new());
         };
@@ -114,25 +135,37 @@ impl Merger {
         // An unreadable branch is tried again, since git may have been in the middle of a repack.
         let current = last.filter(|last| last.key == key && last.attribution.unreadable.is_empty());
         let objects = &mut Objects::new(&store, &mut memory);
-        let Attributed { attribution, .. } =
-            self.attributed
-                .insert(current.unwrap_or_else(|| Attributed {
-                    key,
-                    _memory: shared.clone(),
-                    attribution: Attribution::make(objects, snapshot, head, inventory),
-                }));
+        let Attributed {
+            attribution,
+            settled,
+            ..
+        } = self
+            .attributed
+            .insert(current.unwrap_or_else(|| Attributed {
+                key,
+                _memory: shared.clone(),
+                attribution: Attribution::make(objects, snapshot, head, inventory),
+                settled: Vec::new(),
+            }));
+        let last_settled = last_settled.filter(|_| last_base == Some(attribution.base));
+        let standing: HashSet<_> = last_settled.iter().flatten().map(Arc::as_ptr).collect();
 
         self.comparer.also_read(&inventory.objects);
         let mut lookup = self.comparer.open();
         let ours = lookup.since(&snapshot.work, odb::wire_id(attribution.base));
         let ours = ours.context("the files of this checkout's base have not been downloaded")?;
         let our_symbols = our_symbols(objects, snapshot, attribution, head)?;
-        let mut verdicts = Vec::new();
+        let mut findings = Vec::new();
         let mut unreadable = attribution.unreadable.clone();
         let our_names = our_symbols.names();
         let mut unparsed = Vec::new();
         for side in &attribution.sides {
             let name = &side.branch.name;
+            if standing.contains(&Arc::as_ptr(side)) && is_known(name) {
+                settled.push(side.clone());
+                findings.push(Finding::AsBefore(name.clone()));
+                continue;
+            }
             let merged = lookup.compare(&ours, &side.work);
             let in_doubt = |doubt| {
                 let files = merged.iter().filter(move |file| file.doubt == Some(doubt));
@@ -147,18 +180,26 @@ impl Merger {
                 self.gaps
                     .push(Gap::naming(std::slice::from_ref(name), &cause));
             }
-            let (clashes, is_truncated) =
-                clashes(objects, side, &our_symbols, &our_names, &mut lookup);
+            let theirs = BranchSymbols::of(objects, side, &our_names);
+            let clashes = theirs.clashes(&mut lookup, &our_symbols);
+            let is_whole = merged.iter().all(|file| file.doubt.is_none())
+                && !(theirs.is_truncated || theirs.is_pending || our_symbols.is_pending);
             if !in_doubt(Doubt::Missing).is_empty() {
                 unreadable.push(name.clone());
-            } else if is_truncated {
+            } else if theirs.is_truncated {
                 unparsed.push(name.clone());
             }
             let mut verdict = verdict(objects, side, combine(merged, clashes));
             if !side.is_target {
                 verdict.same_edits = lookup.same_edits(&ours, &side.work);
+                verdict
+                    .same_edits
+                    .retain(|path| side.changed.contains(path));
             }
-            verdicts.push(verdict);
+            findings.push(Finding::New(verdict));
+            if !lookup.take_missed() && is_whole {
+                settled.push(side.clone());
+            }
         }
         self.gaps.extend(gaps(attribution, &unreadable, &unparsed));
         if our_symbols.is_truncated {
@@ -166,7 +207,7 @@ impl Merger {
                 "the symbols past the first {MAX_PARSED_FILES} source files that this shallow clone has changed. Build after you merge."
             )));
         }
-        Ok(verdicts)
+        Ok(findings)
     }
 
     /// Where the unmerged changes of a branch in the last comparison fall in our working file.
@@ -204,21 +245,6 @@ fn our_symbols(
     Ok(BranchSymbols::of_shallow(
         objects, snapshot, &committed, tips,
     ))
-}
-
-/// Also returns whether a file that may matter could not be parsed.
-fn clashes(
-    objects: &mut Objects,
-    side: &BranchWork,
-    ours: &BranchSymbols,
-    our_names: &OurNames,
-    lookup: &mut Lookup,
-) -> (Vec<Overlap>, bool) {
-    if our_names.is_empty() {
-        return (Vec::new(), false);
-    }
-    let theirs = BranchSymbols::of(objects, side, our_names);
-    (theirs.clashes(lookup, ours), theirs.is_truncated)
 }
 
 /// Keeps the conflicts and the clashes, and adds the version and the commit of the branch's file.

@@ -39,6 +39,6 @@ pub use self::catch_up::CatchUp;
 pub use self::download::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::gap::{Extent, Gap};
 pub use self::inventory::{Branch, Inventory, some_of};
-pub use self::merger::{Merger, Verdict};
+pub use self::merger::{Finding, Merger, Verdict};
 pub use self::orphans::{CACHES_EXTENSION, remove_orphaned_caches};
 pub use self::updater::{InventoryUpdater, Source};

@@ -96,6 +96,8 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 pub struct Memory {
     pub graph: Graph,
     pub works: HashMap<WorkKey, Arc<BranchWork>>,
+    /// The works of the last age, by their tips. Most of them come out the same again.
+    pub earlier_works: HashMap<ObjectId, Arc<BranchWork>>,
     pub sources: Memo<(String, Option<ObjectId>, Option<ObjectId>), Arc<SourceChange>>,
     /// Each is kept by its file, and that file's date and length.
     pub reflogs: Memo<(PathBuf, SystemTime, u64), Arc<Reflog>>,
@@ -118,7 +120,8 @@ impl Memory {
         self.revision = self.revision.max(revision);
         self.comparisons = 0;
         self.graph.trim();
-        self.works.clear();
+        let works = self.works.drain().map(|(_, work)| (work.branch.tip, work));
+        self.earlier_works = works.collect();
         self.sources.age();
         self.reflogs.age();
         self.deltas.age();

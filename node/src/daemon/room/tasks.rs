@@ -81,9 +81,9 @@ impl RoomHandle {
     }
 
     async fn keep_comparing(self) {
+        let is_due = |room: &LiveRoom| room.comparisons.due(&room.sides, now()).is_some();
         loop {
-            self.until(|room| room.comparisons.due(&room.sides, now()).is_some())
-                .await;
+            self.until(is_due).await;
             let next_job = |room: &mut LiveRoom| {
                 let inventory = |root: &Path| room.pushed.inventory(root).cloned();
                 room.comparisons.next_job(&room.sides, inventory, now())
@@ -94,14 +94,13 @@ impl RoomHandle {
             // A comparison that panics is given up. Peers choose what is compared, and must not be
             // able to end the daemon that way.
             let abandoned = job.abandoned();
-            let running = spawn_blocking(|| {
-                let finished = job.run();
-                memory::trim();
-                finished
-            });
-            let finished = running.await.unwrap_or(abandoned);
+            let finished = spawn_blocking(|| job.run()).await.unwrap_or(abandoned);
             if let Some((root, backlog)) = self.update(|room| room.comparisons.finish(finished)) {
                 spawn_local(self.clone().parse(root, backlog));
+            }
+            // The next job would only take the memory back.
+            if !is_due(&self.read()) {
+                _ = spawn_blocking(memory::trim).await;
             }
         }
     }

@@ -9,7 +9,7 @@ use presence_proto::footprint::{ChangedFile, Footprint};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::branches::numbers::Numbers;
-use presence_repo::branches::{Gap, Inventory, Merger, Verdict};
+use presence_repo::branches::{Finding, Gap, Inventory, Merger, Verdict};
 use presence_repo::compare::overlap::{Overlap, combine};
 use presence_repo::compare::{ChangedLines, Comparer, Doubt, Level, Lookup};
 use presence_repo::git::odb;
@@ -58,6 +58,8 @@ pub(super) struct Pair {
     pub doubts: Vec<(RepoPath, Doubt)>,
     /// Our files in which the other side has made the same substantial edit.
     pub same_edits: Vec<RepoPath>,
+    /// A checkout's files that meet ours, also those whose change has landed on the trunk.
+    met_in: Vec<RepoPath>,
 }
 
 impl Pair {
@@ -96,26 +98,58 @@ impl Worker {
     ) {
         let revision = inventory.map(|inventory| inventory.revision);
         let before = self.made_from.replace((ours.clone(), revision));
-        let is_same =
-            before.is_some_and(|(side, before)| side.compares_as(ours) && before == revision);
+        let (is_same_work, is_same_inventory) = match before {
+            Some((side, before)) => (side.compares_as(ours), before == revision),
+            None => (false, false),
+        };
+        let awaited_parses = std::mem::take(&mut self.awaits_parses);
+        // Only a row can lack what a parse adds to it.
+        let may_stand = |pair: &Pair| is_same_work && (!awaited_parses || pair.pairwise.is_empty());
         if let Some(inventory) = inventory {
             self.comparer.also_read(&inventory.objects);
         }
         let lookup = &mut self.comparer.open();
-        if std::mem::take(&mut self.awaits_parses) || !is_same {
-            let verdicts = ours
-                .snapshot
-                .as_deref()
-                .zip(inventory)
-                .map(|(snapshot, inventory)| self.merger.compare(snapshot, inventory));
+        self.checkouts.retain(may_stand);
+        if awaited_parses || !is_same_work || !is_same_inventory {
+            let old_trunk = trunk(&self.pushed).map(|trunk| trunk.other_paths.clone());
+            let mut earlier = HashMap::new();
+            for pair in std::mem::take(&mut self.pushed) {
+                if let SideId::Pushed(name) = &pair.theirs.id
+                    && may_stand(&pair)
+                {
+                    earlier.insert(name.clone(), pair);
+                }
+            }
+            let is_known = |name: &str| earlier.contains_key(name);
+            let findings = match (&ours.snapshot, inventory) {
+                (Some(snapshot), Some(inventory)) => {
+                    self.merger.compare(snapshot, inventory, is_known)
+                }
+                _ => Vec::new(),
+            };
             let mut sides = self
                 .pushed_sides
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner);
             sides.retain(|_, side| side.strong_count() > 0);
-            let pair = |verdict| branch_pair(verdict, &mut sides, lookup);
-            self.pushed = verdicts.into_iter().flatten().map(pair).collect();
-            self.checkouts.clear();
+            for finding in findings {
+                self.pushed.extend(match finding {
+                    Finding::New(verdict) => Some(branch_pair(verdict, &mut sides, lookup)),
+                    Finding::AsBefore(name) => earlier.remove(&name),
+                });
+            }
+            if !is_same_inventory {
+                // A fetch may bring a missing object, or show that a checkout's change has landed.
+                let new_trunk = trunk(&self.pushed).map(|trunk| trunk.other_paths.clone());
+                let is_on_trunk = |path: &RepoPath| {
+                    old_trunk
+                        .iter()
+                        .chain(&new_trunk)
+                        .any(|paths| paths.contains(path))
+                };
+                self.checkouts
+                    .retain(|pair| pair.retry_at.is_none() && !pair.met_in.iter().any(is_on_trunk));
+            }
         }
         let earlier = std::mem::take(&mut self.checkouts).into_iter();
         let mut earlier: BTreeMap<_, _> =
@@ -275,9 +309,11 @@ fn checkout_pair(
 ) -> Pair {
     let their_work = theirs.work();
     let mut same_edits = lookup.same_edits(&ours.work(), &their_work);
-    same_edits.retain(|path| !has_landed(theirs, path, trunk, lookup));
     let merged = lookup.compare_checkouts(&ours.work(), &their_work);
     let mut overlaps = combine(merged, lookup.clashes(&ours.footprint, &theirs.footprint));
+    let met_in = overlaps.iter().map(their_path).chain(&same_edits);
+    let met_in = met_in.cloned().collect();
+    same_edits.retain(|path| !has_landed(theirs, path, trunk, lookup));
     overlaps.retain(|overlap| !has_landed(theirs, their_path(overlap), trunk, lookup));
     let doubt = |overlap: &Overlap| Some((overlap.path.clone(), overlap.doubt?));
     let doubts = overlaps.iter().filter_map(doubt).collect();
@@ -289,6 +325,7 @@ fn checkout_pair(
         retry_at: Some(retry_at).filter(|_| lookup.take_missed()),
         doubts,
         same_edits,
+        met_in,
     }
 }
 
@@ -338,6 +375,7 @@ fn branch_pair(
         retry_at: None,
         doubts: Vec::new(),
         same_edits,
+        met_in: Vec::new(),
     }
 }
 

@@ -150,7 +150,7 @@ fn the_worktrees_of_a_clone_share_a_branchs_work_unless_they_hold_part_of_it() {
     node.clone.git(&add);
     let worktree = Checkout(root);
     let mut merger = Merger::new(&worktree.0);
-    let second = merger.compare(&worktree.scan(), &node.inventory);
+    let second = merger.verdicts(&worktree.scan(), &node.inventory);
     assert!(std::sync::Arc::ptr_eq(
         &first[1].changed,
         &second[1].changed
@@ -158,8 +158,20 @@ fn the_worktrees_of_a_clone_share_a_branchs_work_unless_they_hold_part_of_it() {
 
     worktree.edit(5, "theirs");
     worktree.git("commit --all --message copied");
-    assert_eq!(merger.compare(&worktree.scan(), &node.inventory).len(), 1);
-    assert_eq!(node.compare().len(), 2);
+    let third = merger.verdicts(&worktree.scan(), &node.inventory);
+    assert!(third[1].changed.is_empty() && third[1].overlaps.is_empty());
+    assert_eq!(node.compare()[1].changed.len(), 1);
+}
+
+#[test]
+fn a_copy_of_a_branchs_change_conflicts_with_it_once_we_rework_it() {
+    let (_team, mut node, theirs) = two_people();
+    theirs.push_edit("main", "topic", 5, "theirs");
+    node.clone.edit(5, "theirs");
+    node.clone.git("commit --all --message copied");
+    assert_eq!(node.rows(), NO_ROWS);
+    node.clone.edit(5, "reworked");
+    assert_eq!(node.rows(), ["origin/topic a.txt [[6, 6]]"]);
 }
 
 #[test]
@@ -170,4 +182,27 @@ fn a_merge_queues_temporary_branch_is_no_second_row() {
     theirs.push_edit("main", "gh-readonly-queue/main/pr-7-abc", 5, "theirs");
     node.clone.edit(5, "ours");
     assert_eq!(node.rows(), ["origin/topic a.txt [[6, 6]]"]);
+}
+
+#[test]
+fn a_push_is_compared_anew_only_for_the_branches_whose_work_it_changes() {
+    let (_team, mut node, theirs) = two_people();
+    theirs.push_edit("main", "lands", 5, "lands");
+    theirs.push_edit("lands", "lands", 10, "goes on");
+    theirs.push_edit("main", "stays", 15, "stays");
+    node.clone.edit(5, "ours");
+    node.verdicts();
+    theirs.push_edit("main", "main", 5, "lands");
+    node.update(true);
+    let findings = node
+        .merger
+        .compare(&node.clone.scan(), &node.inventory, |_| true);
+    let mut anew = Vec::new();
+    for finding in &findings {
+        if let Finding::New(verdict) = finding {
+            anew.push(verdict.name.as_str());
+        }
+    }
+    assert_eq!(anew, ["origin/main", "origin/lands"]);
+    assert_eq!(findings.len(), 3);
 }

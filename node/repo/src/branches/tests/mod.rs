@@ -8,7 +8,7 @@ mod staying_current;
 
 use std::time::Duration;
 
-use super::{Inventory, InventoryUpdater, Merger, Source, Standing, Verdict, Wants};
+use super::{Finding, Inventory, InventoryUpdater, Merger, Source, Standing, Verdict, Wants};
 use crate::branches::{Lister, Listing};
 use crate::checkout::Options;
 use crate::compare::Level;
@@ -97,7 +97,7 @@ impl Node {
 
     fn compare(&mut self) -> Vec<Verdict> {
         self.merger
-            .compare(&self.clone.scan_with(self.options()), &self.inventory)
+            .verdicts(&self.clone.scan_with(self.options()), &self.inventory)
     }
 
     /// Fetches and compares, which must leave no gap.
@@ -164,5 +164,20 @@ impl Checkout {
         self.git(&format!("checkout --detach origin/{from}"));
         self.edit(number, text);
         self.push_as(branch);
+    }
+}
+
+impl Merger {
+    pub(crate) fn verdicts(
+        &mut self,
+        ours: &crate::checkout::Snapshot,
+        inventory: &Inventory,
+    ) -> Vec<Verdict> {
+        let verdict = |finding| match finding {
+            Finding::New(verdict) => verdict,
+            Finding::AsBefore(name) => panic!("no verdict on {name} is known"),
+        };
+        let findings = self.compare(ours, inventory, |_| false);
+        findings.into_iter().map(verdict).collect()
     }
 }

@@ -21,7 +21,7 @@ fn calling_auth(filler: &str) -> (Team, Node, Checkout) {
 fn compare_without_waiting(node: &mut Node) -> (Vec<String>, Backlog) {
     node.update(true);
     let snapshot = node.clone.scan();
-    Backlog::collect(|| rows(&node.merger.compare(&snapshot, &node.inventory)))
+    Backlog::collect(|| rows(&node.merger.verdicts(&snapshot, &node.inventory)))
 }
 
 #[test]
