@@ -10,8 +10,8 @@
 //! - `conflicts`: pallets/flask `2ac89889`.
 //! - `numbered`, with a glob of the migrations in `PRESENCE_STUDY_FILES`: navikt/familie-ba-sak `5978c920ff`
 //!   (50 merges), alphagov/notifications-api `8ea236603` (25) and python/pythondotorg `0a7e8d1f` (12).
-//! - `clean`: kubernetes-sigs/kind `fed26882` (150), openstack/openstacksdk `94758e92b` (60),
-//!   rust-lang/rust-analyzer `d2e55da491` (50) and kubernetes-client/javascript `072811b3` (30). These merge
+//! - `clean`: kubernetes-sigs/kind `fed26882` (200), openstack/openstacksdk `94758e92b` (150),
+//!   rust-lang/rust-analyzer `d2e55da491` (100) and kubernetes-client/javascript `072811b3` (50). These merge
 //!   through a queue that tests the result first. The study does not build them again.
 //! - `listed`, which reads the file `PRESENCE_STUDY_LIST`. Each of its lines has the trunk's commit and then
 //!   the pull request's. The merges below broke a main branch. They are model-labelled, from the later fixes,

@@ -2,7 +2,7 @@
 ((compilation_unit)
   (#set! declared-packages) (#set! exact-types) (#set! implicit-this) (#set! overloads) (#set! types-first)
   (#set! directives) (#set! keyword-arguments) (#set! no-path-modules)
-  (#set! quiet-kinds "visibility move required_field")
+  (#set! quiet-kinds "visibility")
   (#set! declaring-words "class struct interface enum record")
   (#set! extending-words "this")
   (#set! vague-types "dynamic"))

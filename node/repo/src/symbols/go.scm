@@ -3,7 +3,6 @@
   (#set! exact-types)
   (#set! folder-modules)
   (#set! platforms "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows 386 amd64 arm arm64 loong64 mips mips64 ppc64 ppc64le riscv64 s390x wasm")
-  (#set! quiet-kinds "module_removal move required_method")
   (#set! declaring-words "func type const var struct interface")
   (#set! vague-types "any _"))
 

@@ -2,7 +2,6 @@
 ((program)
   (#set! declared-packages) (#set! exact-types) (#set! implicit-this) (#set! overloads) (#set! types-first)
   (#set! no-path-modules)
-  (#set! quiet-kinds "move variant")
   (#set! declaring-words "class interface enum record")
   (#set! vague-types "var"))
 

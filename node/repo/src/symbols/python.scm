@@ -144,6 +144,7 @@
 ; A match needs all its arms only if it says so, or if the function must return from it.
 (match_statement) @lists.variant @rest
 (case_clause (case_pattern [(dotted_name) @item (string (string_content) @item) (class_pattern . (dotted_name) @item)]))
+(case_clause (case_pattern (dotted_name (identifier) @of . (identifier) .) @item))
 (union_pattern [(dotted_name) @item (string (string_content) @item) (class_pattern . (dotted_name) @item)])
 ((match_statement) @lists.variant @exhaustive (#match? @exhaustive "assert_never\\("))
 ((block (match_statement) @lists.variant . (_) @exhaustive) (#match? @exhaustive "^[\\w. ]*assert_never\\("))

@@ -3,7 +3,7 @@
   (#set! hoisted-variables) (#set! inferred-results)
   (#set! constructors "constructor")
   (#set! index-files "index") (#set! loose-implementations)
-  (#set! quiet-kinds "required_field visibility")
+  (#set! quiet-kinds "required_field")
   (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override declare")
   (#set! vague-types "any unknown object"))
 

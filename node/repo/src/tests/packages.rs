@@ -346,16 +346,15 @@ fn csharp_tells_types_apart_by_their_number_of_parameters() {
 #[test]
 fn a_kind_that_its_language_keeps_quiet_is_shown_as_quiet() {
     let store = "public interface IStore { void Load(); }\n";
-    let team = Team::new(&[("IStore.cs", store), ("Cart.cs", "class Cart { }\n")]);
+    let team = Team::new(&[
+        ("IStore.cs", store),
+        ("Cart.cs", "class Cart { public int Tax; }\n"),
+    ]);
     let (ours, theirs) = team.pair();
     theirs.replace("IStore.cs", "Load();", "Load(); void Save();");
-    theirs.replace(
-        "Cart.cs",
-        "{ }",
-        "{ public required int Tax { get; init; } }",
-    );
+    theirs.replace("Cart.cs", "public", "private");
     ours.write("Disk.cs", "class Disk : IStore { public void Load() {} }");
-    ours.write("Till.cs", "class Till { Cart it = new Cart(); }");
+    ours.write("Till.cs", "class Till { int F(Cart it) => it.Tax; }");
     let overlaps = ours.detailed_overlaps(&theirs);
     let rows = overlaps.iter().map(|row| (row.path.as_str(), row.is_quiet));
     assert_eq!(
@@ -394,4 +393,5 @@ fn an_edit_beside_an_extension_method_leaves_it_intact() {
     )];
     let code = "class New { int F(Rule rule) => rule.Twice() + rule().Value; }";
     check(&files, ["=> 2", "=> 3"], "New.cs", &[(code, false)]);
+    check(&files, ["int Value", "int Net"], "New.cs", &[(code, true)]);
 }

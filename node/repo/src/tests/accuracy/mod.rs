@@ -12,18 +12,19 @@
 //!
 //! `PRESENCE_STUDY_CACHE` names a folder that keeps the checker's answers, so that a change of the rules needs
 //! no compiler. `PRESENCE_STUDY_CASES` names a file to which each pair is written as a line of JSON.
+//! `PRESENCE_STUDY_KINDS` limits the study to some of the kinds that it prints, as in `use field`.
 //!
 //! The figures in `docs/performance.md` are from pallets/flask `2ac89889` for lines, and from these for
-//! symbols. The rules were tuned on other repositories, except for Rust.
+//! symbols. The rules were tuned on other repositories.
 //!
 //! | Library | Judge |
 //! |---|---|
-//! | maciejhirsz/json-rust `0775592` | `rustc` 1.95 |
-//! | eemeli/yaml `bf03c0c` | `tsc` 7.1 with `--strict` |
-//! | python-hyper/wsproto `c9536ed` | `mypy` 2.5 |
-//! | google/go-cmp `b133f1f` | `go/types` 1.26 |
-//! | java-diff-utils/java-diff-utils `696edc4` | `javac` 17 |
-//! | dotnet-state-machine/stateless `18c405d` | The C# compiler of .NET 8 |
+//! | ISibboI/evalexpr `1a34cff` | `rustc` 1.95 |
+//! | connor4312/cockatiel `f475a69`, and for the kinds not run there, harttle/liquidjs `8bfb6428a` | `tsc` 7.1 with `--strict` |
+//! | pypa/pip-audit `ad32745`, and for the kinds not run there, python-hyper/wsproto `c9536ed` | `mypy` 2.5 |
+//! | yuin/goldmark `6ed00da` | `go/types` 1.26 |
+//! | apache/commons-cli `0a68ae0e`, and for moves and variants also java-diff-utils/java-diff-utils `696edc4` | `javac` 17 |
+//! | mmanela/diffplex `f500e73` | The C# compiler of .NET 8 |
 
 mod seeded_edits;
 mod symbol_pairs;

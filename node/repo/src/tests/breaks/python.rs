@@ -274,3 +274,16 @@ fn another_spelling_of_a_type_breaks_nothing() {
         check(base, &[Swap(SHOP, old, new)], &[(call, expected)]);
     }
 }
+
+#[test]
+fn a_match_of_another_enum_with_the_same_variants_is_complete() {
+    let base = &[(SHOP, "class Light(Enum):\n    ON = 1\n    OFF = 2\n")];
+    let [light, sound] = ["Light", "Sound"].map(|of| {
+        format!("def f(it) -> int:\n    match it:\n        case {of}.ON: return 1\n        case {of}.OFF: return 0\n")
+    });
+    check(
+        base,
+        &[Add(SHOP, "    DIM = 3\n")],
+        &[(Add(NEW, &light), "Variant DIM"), (Add(NEW, &sound), "")],
+    );
+}
