@@ -21,9 +21,9 @@
 //! |---|---|
 //! | ISibboI/evalexpr `1a34cff` | `rustc` 1.95 |
 //! | connor4312/cockatiel `f475a69`, and for the kinds not run there, harttle/liquidjs `8bfb6428a` | `tsc` 7.1 with `--strict` |
-//! | pypa/pip-audit `ad32745`, and for the kinds not run there, python-hyper/wsproto `c9536ed` | `mypy` 2.5 |
-//! | yuin/goldmark `6ed00da` | `go/types` 1.26 |
-//! | apache/commons-cli `0a68ae0e`, and for moves and variants also java-diff-utils/java-diff-utils `696edc4` | `javac` 17 |
+//! | pypa/pip-audit `ad32745`, and for variants and the kinds not run there, python-hyper/wsproto `c9536ed` | `mypy` 2.5 |
+//! | yuin/goldmark `6ed00da`, and for moves google/go-cmp `b133f1f`, which was tuned on | `go/types` 1.26 |
+//! | apache/commons-cli `0a68ae0e`, and for moves, variants and methods also java-diff-utils/java-diff-utils `696edc4` | `javac` 17 |
 //! | mmanela/diffplex `f500e73` | The C# compiler of .NET 8 |
 
 mod seeded_edits;
