@@ -163,8 +163,7 @@ impl BranchSymbols {
         // Nothing can clash with work that has no names.
         let files = side.work.files.iter().filter(|_| !ours.is_empty());
         let deltas = files.map(|(here, file)| (here.as_str(), Delta::of(file)));
-        let is_wanted = |path: &str, words: &ChangedWords| ours.may_clash_with(path, words);
-        Self::of_deltas(objects, deltas.filter(is_new), is_wanted)
+        Self::of_deltas(objects, deltas.filter(is_new), Some(ours))
     }
 
     /// The symbols of the change from `start` to `tip`. With `names`, they are only those of the files
@@ -177,7 +176,7 @@ impl BranchSymbols {
     ) -> Result<Self> {
         let deltas = deltas_for(objects, start, tip, names)?;
         let deltas = deltas.iter().map(|(path, delta)| (path.as_str(), *delta));
-        let found = Self::of_deltas(objects, deltas, |path, words| matters(path, words, names));
+        let found = Self::of_deltas(objects, deltas, names);
         let tips = Tips {
             head: Some(wire_id(tip)),
             trunk: None,
@@ -208,7 +207,7 @@ impl BranchSymbols {
         let deltas = committed
             .iter()
             .map(|(path, delta)| (path.as_str(), *delta));
-        let unseen = Self::of_deltas(objects, deltas, |_, _| true);
+        let unseen = Self::of_deltas(objects, deltas, None);
         let mut files = BTreeMap::new();
         for file in unseen
             .footprint
@@ -233,14 +232,14 @@ impl BranchSymbols {
     fn of_deltas<'a>(
         objects: &mut Objects,
         deltas: impl Iterator<Item = (&'a str, Delta)>,
-        is_wanted: impl Fn(&str, &ChangedWords) -> bool,
+        names: Option<&OurNames>,
     ) -> Self {
         let mut is_truncated = false;
         let mut wanted = Vec::new();
         let mut others = Vec::new();
         for (path, delta) in deltas.filter(|(path, _)| symbols::can_parse(path)) {
             match Source::read(objects, path, delta) {
-                Ok(source) if source.has_words(|words| is_wanted(path, words)) => {
+                Ok(source) if source.has_words(|words| matters(path, words, names)) => {
                     wanted.push(source)
                 }
                 Ok(source) => others.push(source),
@@ -256,7 +255,7 @@ impl BranchSymbols {
             let mut analyses = wanted
                 .iter()
                 .filter_map(|source| source.change.analysis.get());
-            analyses.any(|analysis| other.has_words(|words| words.may_explain(analysis)))
+            analyses.any(|analysis| other.has_words(|words| words.may_explain(analysis, names)))
         });
         others.truncate(MAX_PARSED_FILES);
         for source in &others {

@@ -33,6 +33,8 @@ pub struct Answers {
     deleted: Cache<(ObjectId, ObjectId), Arc<[RepoPath]>>,
     folders: Cache<(ObjectId, String, usize), bool>,
     pub(super) renames: Cache<u64, Arc<Renames>>,
+    /// How many new lines of a blob say something, among those in some hunks of the change to it.
+    pub(super) new_lines: Cache<(ObjectId, u64), usize>,
     suspects: Cache<(ObjectId, u64), Option<bool>>,
 }
 
@@ -44,6 +46,7 @@ impl Answers {
         self.entries.forget_missing();
         self.changes.forget_missing();
         self.folders.forget_missing();
+        self.new_lines.forget_missing();
         self.suspects.forget_missing();
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the files in which two sides have made the same substantial edit.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use gix::bstr::ByteSlice;
 use presence_proto::text::RepoPath;
@@ -49,15 +50,16 @@ impl Same {
         (theirs, their_file): (&Work, &File),
         history: &mut History,
     ) -> Option<Self> {
+        let objects = history.objects;
         let place = Some((ours, &our_file.path));
         let new = our_file.after?.id.whole()?;
         let Some(old) = our_file.before.and_then(|item| item.id.whole()) else {
             if !our_file.after?.id.is_surely(their_file.after?.id) || our_file.origin.is_some() {
                 return None;
             }
-            let content = history.objects.blob(new, place).ok()?;
+            let count = || Some(count_new(objects.blob(new, place).ok()?.lines(), b""));
             return Some(Self {
-                lines: count_new(content.lines(), b""),
+                lines: history.answers.new_lines.get((new, 0), count)?,
                 is_whole: their_file.is_added(),
             });
         };
@@ -72,18 +74,23 @@ impl Same {
             return None;
         }
         let edits = history.diff(old, new, place).ok()??;
-        let [before, after] = [old, new].map(|id| history.objects.blob(id, place).ok());
-        let after = after?;
-        let lines: Vec<_> = after.lines().collect();
-        let mut shared = Vec::new();
-        let places = carry(&Vec::from_iter(edits.iter().map(|edit| edit.hunk)), &edits);
-        for (edit, place) in edits.iter().zip(places) {
-            if is_shared(&edit.hunk) {
-                shared.extend(lines.get(place.start as usize..place.end() as usize)?);
+        let count = || {
+            let before = objects.blob(old, place).ok()?;
+            let after = objects.blob(new, place).ok()?;
+            let lines: Vec<_> = after.lines().collect();
+            let mut shared = Vec::new();
+            let places = carry(&Vec::from_iter(edits.iter().map(|edit| edit.hunk)), &edits);
+            for (edit, place) in edits.iter().zip(places) {
+                if is_shared(&edit.hunk) {
+                    shared.extend(lines.get(place.start as usize..place.end() as usize)?);
+                }
             }
-        }
+            Some(count_new(shared.into_iter(), &before))
+        };
+        let chosen = Vec::from_iter(edits.iter().map(|edit| is_shared(&edit.hunk)));
+        let key = BuildHasherDefault::<DefaultHasher>::default().hash_one((old, chosen));
         Some(Self {
-            lines: count_new(shared.into_iter(), &before?),
+            lines: history.answers.new_lines.get((new, key), count)?,
             is_whole: *our_ranges.hunks == *their_hunks,
         })
     }

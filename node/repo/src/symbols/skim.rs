@@ -121,9 +121,11 @@ impl ChangedWords {
 
     /// Whether the change may show that `other` breaks less than it seems to. It may rename a type
     /// that a signature has stopped naming, or take in a definition or a module that has left.
-    pub fn may_explain(&self, other: &Analysis) -> bool {
+    /// With `ours`, only those count that we rely on.
+    pub fn may_explain(&self, other: &Analysis, ours: Option<&OurNames>) -> bool {
         let mut types = other.lost_tokens().map(|name| name as Word);
-        let mut names = other.lost_names().flat_map(|name| hashes(name.as_bytes()));
+        let names = other.lost_names().flat_map(|name| hashes(name.as_bytes()));
+        let mut names = names.filter(|name| ours.is_none_or(|ours| ours.relied_on.contains(name)));
         types.any(|name| self.reshaped.binary_search(&name).is_ok())
             || names.any(|name| self.declared.binary_search(&name).is_ok())
     }

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use presence_proto::footprint::{ChangedFile, Footprint};
+use presence_proto::footprint::{ChangedFile, Footprint, ObjectId};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::branches::numbers::Numbers;
 use presence_repo::branches::{Finding, Gap, Inventory, Merger, Verdict};
+use presence_repo::checkout::Snapshot;
 use presence_repo::compare::overlap::{Overlap, combine};
 use presence_repo::compare::{ChangedLines, Comparer, Doubt, Level, Lookup};
 use presence_repo::git::odb;
@@ -69,6 +70,16 @@ impl Pair {
             .ok()
             .map(|index| self.overlaps[index].level)
     }
+
+    /// A fetch may bring a missing object, or show that a checkout's change has landed. `trunk` has the
+    /// trunk's tips before and after it.
+    fn outlasts_fetch(&self, trunk: Option<(ObjectId, ObjectId)>, lookup: &mut Lookup) -> bool {
+        let may_have_landed = |path: &RepoPath| {
+            let landed = trunk.and_then(|(old, new)| lookup.changes(old, new));
+            landed.is_none_or(|landed| landed.files.contains_key(path))
+        };
+        self.retry_at.is_none() && !self.met_in.iter().any(may_have_landed)
+    }
 }
 
 impl Worker {
@@ -111,44 +122,23 @@ impl Worker {
         let lookup = &mut self.comparer.open();
         self.checkouts.retain(may_stand);
         if awaited_parses || !is_same_work || !is_same_inventory {
-            let old_trunk = trunk(&self.pushed).map(|trunk| trunk.other_paths.clone());
-            let mut earlier = HashMap::new();
-            for pair in std::mem::take(&mut self.pushed) {
-                if let SideId::Pushed(name) = &pair.theirs.id
-                    && may_stand(&pair)
-                {
-                    earlier.insert(name.clone(), pair);
-                }
-            }
-            let is_known = |name: &str| earlier.contains_key(name);
-            let findings = match (&ours.snapshot, inventory) {
-                (Some(snapshot), Some(inventory)) => {
-                    self.merger.compare(snapshot, inventory, is_known)
-                }
-                _ => Vec::new(),
-            };
-            let mut sides = self
-                .pushed_sides
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
-            sides.retain(|_, side| side.strong_count() > 0);
-            for finding in findings {
-                self.pushed.extend(match finding {
-                    Finding::New(verdict) => Some(branch_pair(verdict, &mut sides, lookup)),
-                    Finding::AsBefore(name) => earlier.remove(&name),
-                });
-            }
+            let old_base = self.merger.base();
+            let old_tip = trunk(&self.pushed).and_then(tip_of);
+            self.pushed.retain(may_stand);
+            let inputs = ours.snapshot.as_deref().zip(inventory);
+            let earlier = std::mem::take(&mut self.pushed);
+            self.pushed = branch_pairs(
+                &mut self.merger,
+                inputs,
+                earlier,
+                &self.pushed_sides,
+                lookup,
+            );
             if !is_same_inventory {
-                // A fetch may bring a missing object, or show that a checkout's change has landed.
-                let new_trunk = trunk(&self.pushed).map(|trunk| trunk.other_paths.clone());
-                let is_on_trunk = |path: &RepoPath| {
-                    old_trunk
-                        .iter()
-                        .chain(&new_trunk)
-                        .any(|paths| paths.contains(path))
-                };
+                let tips = old_tip.zip(trunk(&self.pushed).and_then(tip_of));
+                let tips = tips.filter(|_| old_base == self.merger.base());
                 self.checkouts
-                    .retain(|pair| pair.retry_at.is_none() && !pair.met_in.iter().any(is_on_trunk));
+                    .retain(|pair| pair.outlasts_fetch(tips, lookup));
             }
         }
         let earlier = std::mem::take(&mut self.checkouts).into_iter();
@@ -296,8 +286,12 @@ fn trunk(pushed: &[Pair]) -> Option<&Side> {
 fn has_landed(theirs: &Side, path: &str, trunk: Option<&Side>, lookup: &mut Lookup) -> bool {
     let tip = trunk
         .filter(|trunk| trunk.has_changed(path))
-        .and_then(|trunk| trunk.about.head.as_ref()?.parse().ok());
-    tip.is_some_and(|tip| lookup.has_landed(odb::wire_id(tip), &theirs.footprint, path))
+        .and_then(tip_of);
+    tip.is_some_and(|tip| lookup.has_landed(tip, &theirs.footprint, path))
+}
+
+fn tip_of(branch: &Side) -> Option<ObjectId> {
+    Some(odb::wire_id(branch.about.head.as_ref()?.parse().ok()?))
 }
 
 fn checkout_pair(
@@ -327,6 +321,30 @@ fn checkout_pair(
         same_edits,
         met_in,
     }
+}
+
+/// Compares with each pushed branch, unless its pair is among the `earlier` ones and still holds.
+fn branch_pairs(
+    merger: &mut Merger,
+    inputs: Option<(&Snapshot, &Inventory)>,
+    earlier: Vec<Pair>,
+    sides: &PushedSides,
+    lookup: &mut Lookup,
+) -> Vec<Pair> {
+    let Some((snapshot, inventory)) = inputs else {
+        return Vec::new();
+    };
+    let earlier = earlier.into_iter();
+    let mut earlier: BTreeMap<_, _> = earlier.map(|pair| (pair.theirs.id.clone(), pair)).collect();
+    let is_known = |name: &str| earlier.contains_key(&SideId::Pushed(name.into()));
+    let findings = merger.compare(snapshot, inventory, is_known);
+    let mut sides = sides.lock().unwrap_or_else(PoisonError::into_inner);
+    sides.retain(|_, side| side.strong_count() > 0);
+    let pair = |finding| match finding {
+        Finding::New(verdict) => Some(branch_pair(verdict, &mut sides, lookup)),
+        Finding::AsBefore(name) => earlier.remove(&SideId::Pushed(name)),
+    };
+    findings.into_iter().filter_map(pair).collect()
 }
 
 fn branch_pair(

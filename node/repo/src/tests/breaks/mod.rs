@@ -121,7 +121,7 @@ impl<'a> Side<'a> {
         let is_wanted = |file: &&Changed| names.may_clash_with(file.path, &file.words);
         let explains = |file: &&Changed| {
             let mut wanted = self.0.iter().filter(is_wanted);
-            wanted.any(|wanted| file.words.may_explain(&wanted.analysis))
+            wanted.any(|wanted| file.words.may_explain(&wanted.analysis, Some(&names)))
         };
         settled(
             self.0
