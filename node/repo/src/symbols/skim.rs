@@ -237,6 +237,8 @@ pub struct OurNames<'a> {
     demanded: Vec<&'a [Digest]>,
     /// The parts that we list without naming their type.
     listed: Vec<&'a [Digest]>,
+    /// The methods of our new classes. Any ancestor may give one of them a new shape.
+    implemented: Vec<&'a [Digest]>,
     /// Within one file, the two sides can also clash over imports and local names.
     files: HashMap<&'a str, &'a Symbols>,
     languages: Vec<Language>,
@@ -269,15 +271,24 @@ impl<'a> OurNames<'a> {
         self.relied_on
             .extend(opened.iter().flat_map(|name| hashes(name.as_bytes())));
         let has_heirs = Grammar::of(path).is_some_and(|grammar| grammar.rules.declared_packages);
+        let inherits_methods = has_heirs || Language::of(path) == Some(Language::TypeScript);
         for fact in symbols.facts() {
             // A class need not name the type from which it inherits a required part.
             match fact {
                 Fact::Demands {
                     part: Part::Method, ..
-                } if has_heirs => self.changed.extend(hashes(b"class new")),
+                } if inherits_methods => self.changed.extend(hashes(b"class new")),
                 Fact::Lists {
-                    part: Part::Method, ..
-                } if has_heirs => self.relied_on.extend(hashes(b"interface abstract")),
+                    part: Part::Method,
+                    of: Some(_),
+                    names,
+                    ..
+                } => {
+                    self.implemented.push(names);
+                    if inherits_methods {
+                        self.relied_on.extend(hashes(b"interface abstract"));
+                    }
+                }
                 Fact::Demands {
                     part: Part::Field, ..
                 } if has_heirs => self.changed.extend(hashes(b"new")),
@@ -340,12 +351,14 @@ impl<'a> OurNames<'a> {
         }
         let lists_all = |parts: &&[Digest]| count_among(&theirs.parts, parts) >= parts.len().max(2);
         let declares_some = |parts: &&[Digest]| count_among(&theirs.members, parts) >= 2;
+        let declares_any = |parts: &&[Digest]| count_among(&theirs.members, parts) >= 1;
         self.files.contains_key(path)
             || has_any(&theirs.mentioned, &self.changed)
             || has_any(&theirs.reshaped, &self.relied_on)
             || (has_any(&theirs.withdrawn, &self.relied_on) && self.imports_from(path))
             || self.demanded.iter().any(lists_all)
             || self.listed.iter().any(declares_some)
+            || self.implemented.iter().any(declares_any)
     }
 
     /// Whether our new code takes any name from the module to which `path` belongs.
@@ -368,7 +381,10 @@ impl<'a> OurNames<'a> {
 
 #[cfg(test)]
 mod tests {
+    use presence_proto::footprint::{Change, Tips};
+
     use super::*;
+    use crate::symbols::{analyse, settle};
 
     /// Each case is a path, a text with `OLD|NEW` between `«` and `»`, a name that the change
     /// reshapes, and one that it does not.
@@ -435,16 +451,20 @@ mod tests {
         ["a.go", "type S struct {\n A int\n «B|C» int\n}", "B", "A"],
     ];
 
-    fn skim(path: &str, text: &str) -> ChangedWords {
-        let version = |side: usize| -> String {
+    fn versions(text: &str) -> [String; 2] {
+        [0, 1].map(|side| {
             let parts = text.split(['«', '»']).enumerate();
             let choose = |(at, part): (usize, &str)| match at % 2 {
                 0 => part.to_owned(),
                 _ => part.split('|').nth(side).unwrap().to_owned(),
             };
             parts.map(choose).collect()
-        };
-        ChangedWords::of(path, version(0).as_bytes(), version(1).as_bytes())
+        })
+    }
+
+    fn skim(path: &str, text: &str) -> ChangedWords {
+        let [before, after] = versions(text);
+        ChangedWords::of(path, before.as_bytes(), after.as_bytes())
     }
 
     fn has(words: &[Word], name: &str) -> bool {
@@ -465,6 +485,41 @@ mod tests {
         let words = skim("a.py", "from a import «x, y|y»\n");
         assert!(has(&words.withdrawn, "x"));
         assert!(!has(&words.withdrawn, "y") && words.reshaped.is_empty());
+    }
+
+    #[test]
+    fn a_class_and_a_change_to_a_distant_ancestor_are_parsed_for_each_other() {
+        let cases = [
+            (
+                "ts",
+                "export interface Base { a(): void; «|b(): void» }",
+                "«|class C implements Sub { c() {} }»",
+            ),
+            (
+                "py",
+                "class Base(ABC):\n  @abstractmethod\n  def run(self«|, n»): ...\n",
+                "«|class C(Sub):\n  def run(self):\n    pass\n»",
+            ),
+        ];
+        for (extension, base, class) in cases {
+            let [here, there] = ["here", "there"].map(|name| format!("{name}.{extension}"));
+            for (ours, theirs) in [(base, class), (class, base)] {
+                let [before, after] = versions(ours);
+                let analysis = analyse(&here, before.as_bytes(), after.as_bytes()).unwrap();
+                let file = ChangedFile {
+                    path: here.as_str().into(),
+                    committed: false,
+                    change: Change::Unknown,
+                    symbols: settle([&analysis].into_iter()).next().unwrap(),
+                };
+                let footprint = Footprint::new(Tips::default(), vec![file], 0);
+                let words = skim(&there, theirs);
+                assert!(
+                    OurNames::of(&footprint).may_clash_with(&there, &words),
+                    "{ours}"
+                );
+            }
+        }
     }
 
     #[test]
