@@ -350,6 +350,11 @@ impl BranchWork {
         Ok(work)
     }
 
+    /// Whether both make the same change to `path`, from the same commit.
+    pub fn agrees_with(&self, other: &Self, path: &str) -> bool {
+        self.start == other.start && self.work.files.get(path) == other.work.files.get(path)
+    }
+
     fn insert(&mut self, here: RepoPath, file: File) {
         Arc::make_mut(&mut self.changed).insert(here.clone());
         self.work.files.insert(here, file);

@@ -105,6 +105,12 @@ impl Merger {
         Some(self.attributed.as_ref()?.attribution.base)
     }
 
+    /// What the target had gained since our base, as of the last comparison.
+    pub fn target(&self) -> Option<Arc<BranchWork>> {
+        let sides = &self.attributed.as_ref()?.attribution.sides;
+        sides.first().filter(|side| side.is_target).cloned()
+    }
+
     fn try_compare(
         &mut self,
         snapshot: &Snapshot,

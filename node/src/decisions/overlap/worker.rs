@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use presence_proto::footprint::{ChangedFile, Footprint, ObjectId};
+use presence_proto::footprint::{ChangedFile, Footprint};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::branches::numbers::Numbers;
@@ -70,16 +70,6 @@ impl Pair {
             .ok()
             .map(|index| self.overlaps[index].level)
     }
-
-    /// A fetch may bring a missing object, or show that a checkout's change has landed. `trunk` has the
-    /// trunk's tips before and after it.
-    fn outlasts_fetch(&self, trunk: Option<(ObjectId, ObjectId)>, lookup: &mut Lookup) -> bool {
-        let may_have_landed = |path: &RepoPath| {
-            let landed = trunk.and_then(|(old, new)| lookup.changes(old, new));
-            landed.is_none_or(|landed| landed.files.contains_key(path))
-        };
-        self.retry_at.is_none() && !self.met_in.iter().any(may_have_landed)
-    }
 }
 
 impl Worker {
@@ -122,8 +112,7 @@ impl Worker {
         let lookup = &mut self.comparer.open();
         self.checkouts.retain(may_stand);
         if awaited_parses || !is_same_work || !is_same_inventory {
-            let old_base = self.merger.base();
-            let old_tip = trunk(&self.pushed).and_then(tip_of);
+            let old_target = self.merger.target();
             self.pushed.retain(may_stand);
             let inputs = ours.snapshot.as_deref().zip(inventory);
             let earlier = std::mem::take(&mut self.pushed);
@@ -135,10 +124,16 @@ impl Worker {
                 lookup,
             );
             if !is_same_inventory {
-                let tips = old_tip.zip(trunk(&self.pushed).and_then(tip_of));
-                let tips = tips.filter(|_| old_base == self.merger.base());
-                self.checkouts
-                    .retain(|pair| pair.outlasts_fetch(tips, lookup));
+                // A fetch may bring a missing object, or show that a checkout's change has landed.
+                let targets = old_target.zip(self.merger.target());
+                let is_unaffected = |path: &RepoPath| {
+                    targets
+                        .as_ref()
+                        .is_some_and(|(old, new)| old.agrees_with(new, path))
+                };
+                self.checkouts.retain(|pair| {
+                    pair.retry_at.is_none() && pair.met_in.iter().all(is_unaffected)
+                });
             }
         }
         let earlier = std::mem::take(&mut self.checkouts).into_iter();
@@ -286,12 +281,8 @@ fn trunk(pushed: &[Pair]) -> Option<&Side> {
 fn has_landed(theirs: &Side, path: &str, trunk: Option<&Side>, lookup: &mut Lookup) -> bool {
     let tip = trunk
         .filter(|trunk| trunk.has_changed(path))
-        .and_then(tip_of);
-    tip.is_some_and(|tip| lookup.has_landed(tip, &theirs.footprint, path))
-}
-
-fn tip_of(branch: &Side) -> Option<ObjectId> {
-    Some(odb::wire_id(branch.about.head.as_ref()?.parse().ok()?))
+        .and_then(|trunk| trunk.about.head.as_ref()?.parse().ok());
+    tip.is_some_and(|tip| lookup.has_landed(odb::wire_id(tip), &theirs.footprint, path))
 }
 
 fn checkout_pair(
