@@ -17,7 +17,13 @@ impl Statements {
     /// Whether a statement only brings in names.
     pub fn is_import(&self, at: usize) -> bool {
         let first = self.words(at).next();
-        first.is_some_and(|word| is_among(word, "from import use using"))
+        let keywords = match self.language {
+            Language::Python => "from import",
+            Language::Rust => "use",
+            Language::CSharp => "using",
+            _ => "import",
+        };
+        first.is_some_and(|word| is_among(word, keywords))
     }
 
     /// Whether a statement is all or part of a value that has no name, as `describe("a", () => {})` is.

@@ -87,7 +87,9 @@ impl ChangedWords {
                 }
                 let still_imported = imported(other);
                 for at in with_heads(version, outer.into_iter()) {
-                    if version.is_import(at) || version.is_expression(at) {
+                    // Inside a type, `import` may be the name of a member.
+                    let is_import = version.is_import(at) && version.all[at].head.is_none();
+                    if is_import || version.is_expression(at) {
                         let lost = version.words(at).filter(|it| !still_imported.contains(it));
                         withdrawn.extend(lost.flat_map(hashes));
                     } else {
@@ -443,6 +445,14 @@ mod tests {
         ["a.ts", "class C {\n m() { «g|h»() }\n «|x: T»\n}", "C", "g"],
         ["a.py", "class C:\n  «a|b»: int = f()\n", "a", "int"],
         ["a.py", "@mark\ndef f(«a|b»):\n  pass\n", "f", "mark"],
+        [
+            "a.go",
+            "type E struct {\n «from|a» int\n b int\n}",
+            "from",
+            "b",
+        ],
+        ["a.ts", "class C {\n «import|a»() { g() }\n}", "import", "g"],
+        ["a.py", "«use|a» = 1\nb = 2\n", "use", "b"],
         ["a.rs", "#[test]\nfn «f|g»() {}", "f", "test"],
         ["a.ts", "«test(() => {})|»\nconst «a|b» = 1", "a", "test"],
         ["a.ts", "const a = f({ x: 1 }), «b|c» = 2", "b", "x"],
