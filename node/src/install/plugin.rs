@@ -20,9 +20,17 @@ pub fn is_redundant(home: &Home, client: Client, cwd: &Path) -> bool {
         return true;
     }
     // A teammate may have committed a project's hooks, and this user may never have approved them.
-    let root = cwd.ancestors().find(|folder| folder.join(".git").exists());
     heard::has_run(home, client)
-        && root.is_some_and(|root| has_working_hooks(client, Scope::Project(root)))
+        && project(client, cwd).is_some_and(|root| has_working_hooks(client, Scope::Project(&root)))
+}
+
+/// The folder whose settings the client has read. For Claude Code it is the one in which it was started.
+fn project(client: Client, cwd: &Path) -> Option<PathBuf> {
+    if Client::named("claude") == Some(client) {
+        return std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    }
+    let root = cwd.ancestors().find(|folder| folder.join(".git").exists());
+    root.map(Path::to_owned)
 }
 
 /// Whether the user's settings switch the plugin on. Both clients name it `presence@MARKETPLACE` there.

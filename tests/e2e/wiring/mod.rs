@@ -5,6 +5,7 @@
 mod guard;
 mod lines;
 mod moves;
+mod plugin;
 mod service;
 mod settings;
 
