@@ -26,8 +26,8 @@ pub struct GitCarrier {
     pub has_routes: bool,
     waiting: BTreeMap<Ticket, oneshot::Sender<Result<(), GitError>>>,
     last_ticket: u64,
-    /// The pushes that have failed since a command last asked for one.
-    failed_pushes: u32,
+    /// The pushes that the remote has refused since a command last asked for one.
+    refusals: u32,
     /// How many views are open. They keep the room polling.
     watchers: usize,
 }
@@ -39,7 +39,7 @@ impl GitCarrier {
             has_routes: true,
             waiting: BTreeMap::new(),
             last_ticket: 0,
-            failed_pushes: 0,
+            refusals: 0,
             watchers: 0,
         }
     }
@@ -68,7 +68,7 @@ impl RoomHandle {
             room.git.waiting.insert(ticket, sender);
             let input = request(ticket);
             if matches!(input, Input::Publish(_)) {
-                room.git.failed_pushes = 0;
+                room.git.refusals = 0;
             }
             room.input(input);
         });
@@ -204,14 +204,14 @@ impl RoomHandle {
             None => self.operate("push", push).await,
         };
         self.update(|room| {
-            room.git.failed_pushes += u32::from(result.is_err());
             room.input(Input::Pushed(result));
+            room.git.refusals += u32::from(room.view().is_reader());
         });
     }
 
     fn standing_refusal(&self) -> Option<GitError> {
         let room = self.read();
-        if room.git.failed_pushes < MAX_REFUSALS {
+        if room.git.refusals < MAX_REFUSALS {
             return None;
         }
         room.view().refusal_of_reader().cloned()
