@@ -30,7 +30,11 @@ fn a_silent_askpass_program_gives_the_password_and_no_helper_stores_it() {
         HttpRemote::PASSWORD
     );
     let askpass = script(world.path("ask pass"), &answers);
-    let [mut desk, laptop] = ["desk", "laptop"].map(|label| world.machine(label));
+    let [mut desk, mut laptop] = ["desk", "laptop"].map(|label| world.machine(label));
+    if !cfg!(target_os = "linux") {
+        desk.set("CI", "true");
+        laptop.set("CI", "true");
+    }
     desk.set("GIT_ASKPASS", &askpass);
     laptop.git(&["config", "core.askPass", &askpass]);
     let stored = world.path("stored");

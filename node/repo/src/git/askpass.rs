@@ -14,14 +14,6 @@ use super::{Access, command, timed};
 
 /// A program that takes longer is waiting for a person.
 const ANSWERS_WITHIN: Duration = Duration::from_secs(10);
-/// Programs with one of these in their name do nothing but open a dialog. On macOS and Windows they need no
-/// variable for that.
-const DIALOGS: &[&str] = &[
-    "ssh-askpass",
-    "sshaskpass",
-    "gui--askpass",
-    "git-askpass.exe",
-];
 /// A variable that starts with one of these leads to a screen, or to a program that would ask the user.
 const WAYS_TO_THE_USER: &[&str] = &[
     "DBUS_SESSION_BUS_ADDRESS",
@@ -93,10 +85,12 @@ impl Credential {
 
 /// Git's last resort, `SSH_ASKPASS`, is left out, since that is how a desktop names its dialog.
 fn program(access: &Access) -> Option<&str> {
+    // On macOS and Windows a program needs no variable to open a window, so it runs only where nobody sits.
+    if !cfg!(target_os = "linux") && access.environment.get("CI").is_none() {
+        return None;
+    }
     let named = access.environment.get("GIT_ASKPASS");
-    let program = named.or(access.config.get("core.askpass"))?;
-    let is_dialog = DIALOGS.iter().any(|name| program.contains(name));
-    if is_dialog { None } else { Some(program) }
+    named.or(access.config.get("core.askpass"))
 }
 
 async fn answer(
