@@ -45,6 +45,8 @@ pub fn connect(note: &Path) -> io::Result<Stream> {
 /// On Linux, abstract sockets stand in for pipes. They too have names that anyone can take.
 #[cfg(test)]
 mod tests {
+    use interprocess::local_socket::traits::tokio::Listener as _;
+
     use super::*;
 
     #[tokio::test]
@@ -57,8 +59,10 @@ mod tests {
         assert!(is_absent());
         drop(listen(&file, ListenerOptions::new()).unwrap());
         let earlier = read();
-        let _listener = listen(&file, ListenerOptions::new()).unwrap();
-        connect(&file).unwrap();
+        let listener = listen(&file, ListenerOptions::new()).unwrap();
+        let _caller = connect(&file).unwrap();
+        // On Windows the next caller waits until this one has been accepted.
+        listener.accept().await.unwrap();
         let Note { name, server } = read();
         assert_ne!(name, earlier.name);
 
