@@ -46,7 +46,7 @@ pub enum ObjectKind {
 }
 
 /// Differs once a file has been written again.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp(u64, SystemTime);
 
 impl Stamp {
@@ -55,7 +55,7 @@ impl Stamp {
     }
 
     /// A file that was written a moment ago could be written again under the same date.
-    fn if_reliable(file: &Metadata) -> Option<Self> {
+    pub fn if_reliable(file: &Metadata) -> Option<Self> {
         let is_old = presence_system::changed_at(file)
             .elapsed()
             .is_ok_and(|age| age > DATE_STEP);

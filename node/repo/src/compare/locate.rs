@@ -12,6 +12,7 @@ use super::history::Cache;
 use super::merge::lines::{carry, without};
 use super::objects::Objects;
 use crate::checkout::describe::WorkingTree;
+use crate::checkout::disk::Stamp;
 use crate::git::diff::{Edit, Lines};
 use crate::git::{diff, odb};
 use crate::paths::is_inside;
@@ -30,6 +31,8 @@ const MAX_USES: usize = 16;
 pub struct Places {
     edits: Cache<(ObjectId, ObjectId), Arc<[Edit]>>,
     spans: Cache<(RepoPath, ObjectId), Parsed<Arc<[Span]>>>,
+    /// Without these, each edit would have every other file with a conflict read and hashed again.
+    texts: Cache<(RepoPath, Stamp), Text>,
 }
 
 impl Places {
@@ -42,16 +45,19 @@ impl Places {
 /// What one series of comparisons has read.
 #[derive(Default)]
 pub struct WorkingFiles {
-    files: HashMap<RepoPath, Option<Rc<Text>>>,
+    files: HashMap<RepoPath, Option<Loaded>>,
     held_bytes: usize,
     parsed_bytes: usize,
 }
 
+/// One version of a working file.
+#[derive(Clone, Copy)]
 struct Text {
     id: ObjectId,
-    content: Vec<u8>,
     lines: u32,
 }
+
+type Loaded = (Text, Rc<[u8]>);
 
 pub struct Locator<'a> {
     objects: &'a Objects<'a>,
@@ -77,7 +83,7 @@ impl<'a> Locator<'a> {
     /// Where `hunks` of the blob `base` fall, without those that the working file has already.
     pub fn hunks(&mut self, path: &RepoPath, base: ObjectId, hunks: &[Hunk]) -> Option<Vec<Lines>> {
         let text = self.read(path)?;
-        let edits = self.edits(base, &text)?;
+        let edits = self.edits(base, path, text)?;
         let places = carry(&without(hunks, &edits), &edits).into_iter();
         Some(joined(places.map(|hunk| lines_of(hunk, text.lines))))
     }
@@ -103,16 +109,15 @@ impl<'a> Locator<'a> {
             Some(span.name_line)
         };
         let text = self.read(&file.path)?;
-        if let Some(line) = line_in(self.spans(&file.path, text.id, || Some(text.content.clone()))?)
-        {
+        if let Some(line) = line_in(self.working_spans(&file.path, text)?) {
             return Some(vec![[line, line]]);
         }
-        let objects = self.objects;
         let Change::Edited { base, .. } = &file.change else {
             return None;
         };
-        let line = line_in(self.spans(&file.path, *base, || objects.blob(*base, None).ok())?)?;
-        let edits = self.edits(*base, &text)?;
+        let stored = |locator: &mut Self| locator.objects.blob(*base, None).ok();
+        let line = line_in(self.spans(&file.path, *base, stored)?)?;
+        let edits = self.edits(*base, &file.path, text)?;
         let hunk = edits
             .iter()
             .map(|edit| edit.hunk)
@@ -125,7 +130,7 @@ impl<'a> Locator<'a> {
         let text = self.read(&file.path)?;
         let added = match &file.change {
             Change::Edited { base, .. } => {
-                let edits = self.edits(*base, &text)?;
+                let edits = self.edits(*base, &file.path, text)?;
                 let hunks: Vec<_> = edits.iter().map(|edit| edit.hunk).collect();
                 let places = carry(&hunks, &edits).into_iter();
                 places.map(|hunk| lines_of(hunk, text.lines)).collect()
@@ -133,7 +138,8 @@ impl<'a> Locator<'a> {
             _ => vec![[1, text.lines]],
         };
         let name = name.trim_end_matches("()").as_bytes();
-        let uses = (1..).zip(text.content.lines()).filter(|(number, line)| {
+        let content = self.content(&file.path, text)?;
+        let uses = (1..).zip(content.lines()).filter(|(number, line)| {
             line.contains_str(name)
                 && added
                     .iter()
@@ -151,7 +157,7 @@ impl<'a> Locator<'a> {
             return None;
         }
         let text = self.read(path)?;
-        let spans = self.spans(path, text.id, || Some(text.content.clone()))?;
+        let spans = self.working_spans(path, text)?;
         let around = spans
             .iter()
             .filter(|span| span.lines[0] <= first && first <= span.lines[1]);
@@ -166,10 +172,20 @@ impl<'a> Locator<'a> {
             .map(Span::label)
     }
 
-    fn edits(&mut self, base: ObjectId, text: &Text) -> Option<Arc<[Edit]>> {
+    fn edits(&mut self, base: ObjectId, path: &RepoPath, text: Text) -> Option<Arc<[Edit]>> {
+        if let Some(known) = self.places.edits.known(&(base, text.id)) {
+            return Some(known);
+        }
+        let content = self.content(path, text)?;
         self.places.edits.get((base, text.id), || {
             let old = self.objects.blob(base, None).ok()?;
-            Some(diff::edits(&old, &text.content).into())
+            Some(diff::edits(&old, &content).into())
+        })
+    }
+
+    fn working_spans(&mut self, path: &RepoPath, text: Text) -> Option<Arc<[Span]>> {
+        self.spans(path, text.id, |locator| {
+            Some(locator.content(path, text)?.to_vec())
         })
     }
 
@@ -177,12 +193,12 @@ impl<'a> Locator<'a> {
         &mut self,
         path: &RepoPath,
         id: ObjectId,
-        content: impl FnOnce() -> Option<Vec<u8>>,
+        content: impl FnOnce(&mut Self) -> Option<Vec<u8>>,
     ) -> Option<Arc<[Span]>> {
         let key = (path.clone(), id);
         let spans = self.places.spans.get(key, || Some(Parsed::default()))?;
         if spans.is_due() && self.reading.parsed_bytes < MAX_PARSED_BYTES {
-            let content = content()?;
+            let content = content(self)?;
             let path = path.clone();
             self.reading.parsed_bytes += content.len();
             spans.request(content.len(), move || {
@@ -192,7 +208,32 @@ impl<'a> Locator<'a> {
         spans.get().cloned()
     }
 
-    fn read(&mut self, path: &RepoPath) -> Option<Rc<Text>> {
+    fn read(&mut self, path: &RepoPath) -> Option<Text> {
+        if !is_inside(path) {
+            return None;
+        }
+        if let Some(known) = self.reading.files.get(path) {
+            return known.as_ref().map(|(text, _)| *text);
+        }
+        let file = self.objects.root.join(path.as_str()).symlink_metadata();
+        let Some(stamp) = Stamp::if_reliable(&file.ok()?) else {
+            return Some(self.load(path)?.0);
+        };
+        let key = (path.clone(), stamp);
+        if let Some(known) = self.places.texts.known(&key) {
+            return Some(known);
+        }
+        let (text, _) = self.load(path)?;
+        self.places.texts.get(key, || Some(text))
+    }
+
+    /// Returns `None` if the file has been written since, in which case another comparison follows.
+    fn content(&mut self, path: &RepoPath, text: Text) -> Option<Rc<[u8]>> {
+        let (now, content) = self.load(path)?;
+        Some(content).filter(|_| now.id == text.id)
+    }
+
+    fn load(&mut self, path: &RepoPath) -> Option<Loaded> {
         if let Some(known) = self.reading.files.get(path) {
             return known.clone();
         }
@@ -203,18 +244,15 @@ impl<'a> Locator<'a> {
         if self.working_tree.is_none() {
             self.working_tree = WorkingTree::new(self.objects.repo()?, self.objects.root).ok();
         }
-        if !is_inside(path) {
-            return None;
-        }
         let working_tree = self.working_tree.as_mut()?;
         let version = working_tree.read(path.as_str().into(), odb::MAX_FILE_BYTES);
         let text = version.id.zip(version.text()).map(|(id, content)| {
             self.reading.held_bytes += content.len();
-            Rc::new(Text {
+            let text = Text {
                 id: odb::wire_id(id),
                 lines: content.lines().count() as u32,
-                content: content.to_vec(),
-            })
+            };
+            (text, content.into())
         });
         self.reading.files.insert(path.clone(), text.clone());
         text
