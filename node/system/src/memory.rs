@@ -28,7 +28,28 @@ mod allocator {
     }
 }
 
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+/// Musl's own allocator makes a parse take twice as long. Mimalloc replaces it for the parser's C code too.
+#[cfg(target_env = "musl")]
+#[allow(
+    unsafe_code,
+    reason = "the function takes a plain flag, and may be called on any thread"
+)]
+mod allocator {
+    #[global_allocator]
+    static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+    unsafe extern "C" {
+        safe fn mi_collect(force: bool);
+    }
+
+    pub fn keep_little() {}
+
+    pub fn trim() {
+        mi_collect(true);
+    }
+}
+
+#[cfg(not(any(all(target_os = "linux", target_env = "gnu"), target_env = "musl")))]
 mod allocator {
     pub fn keep_little() {}
 
