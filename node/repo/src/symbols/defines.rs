@@ -14,8 +14,13 @@ const DECLARING: &str =
     "class const enum exports function import interface let module namespace type var";
 
 impl Statements {
+    /// Only these are surely imports, since inside a type `import` may be the name of a member.
+    pub fn is_top_level_import(&self, at: usize) -> bool {
+        self.all[at].head.is_none() && self.is_import(at)
+    }
+
     /// Whether a statement only brings in names.
-    pub fn is_import(&self, at: usize) -> bool {
+    fn is_import(&self, at: usize) -> bool {
         let first = self.words(at).next();
         let keywords = match self.language {
             Language::Python => "from import",

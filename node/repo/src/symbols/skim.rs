@@ -87,9 +87,7 @@ impl ChangedWords {
                 }
                 let still_imported = imported(other);
                 for at in with_heads(version, outer.into_iter()) {
-                    // Inside a type, `import` may be the name of a member.
-                    let is_import = version.is_import(at) && version.all[at].head.is_none();
-                    if is_import || version.is_expression(at) {
+                    if version.is_top_level_import(at) || version.is_expression(at) {
                         let lost = version.words(at).filter(|it| !still_imported.contains(it));
                         withdrawn.extend(lost.flat_map(hashes));
                     } else {
@@ -168,7 +166,7 @@ fn parts_around(version: &Statements, changed: &[usize]) -> Vec<Digest> {
     for (at, statement) in version.all.iter().enumerate() {
         let is_member = statement.head.is_some_and(|head| types.contains(&head));
         if is_member || changed.binary_search(&at).is_ok() {
-            parts.extend(digests(&version.code[statement.text.clone()]));
+            parts.extend(digests(version.text(at)));
         }
     }
     parts
@@ -209,9 +207,7 @@ fn with_heads(version: &Statements, chosen: impl Iterator<Item = usize>) -> Hash
 /// The words that a file imports at its top level, and under their own names.
 fn imported(version: &Statements) -> HashSet<&[u8]> {
     let is_plain_import = |at: &usize| {
-        version.all[*at].head.is_none()
-            && version.is_import(*at)
-            && version.words(*at).all(|word| word != b"as")
+        version.is_top_level_import(*at) && version.words(*at).all(|word| word != b"as")
     };
     let imports = (0..version.all.len()).filter(is_plain_import);
     imports.flat_map(|at| version.words(at)).collect()
