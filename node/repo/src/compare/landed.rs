@@ -22,13 +22,8 @@ pub fn is_settled(meeting: &Meeting, ours: &Work, theirs: &Work, history: &mut H
 /// Whether `work` starts from the change to `file` in `other`. The same content in a commit of its own
 /// does not count, since git merges from the commit that both have.
 fn builds_on(work: &Work, other: &Work, file: &File, history: &mut History) -> bool {
-    let start = if file.is_committed {
-        let heads = work.tips.head.zip(other.tips.head);
-        heads.and_then(|(head, other)| history.common_ancestor(head, other))
-    } else {
-        // The other side may have committed and pushed the change since we last heard from it.
-        work.pushed.or(work.tips.head)
-    };
+    let heads = work.tips.head.zip(other.tips.head);
+    let start = heads.and_then(|(head, other)| history.common_ancestor(head, other));
     let tips = Tips {
         head: start,
         ..work.tips

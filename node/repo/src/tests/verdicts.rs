@@ -346,3 +346,17 @@ fn only_a_substantial_edit_that_each_side_made_itself_is_the_same_edit() {
     ours.git("pull ../theirs");
     assert!(same_edits().is_empty());
 }
+
+#[test]
+fn a_pushed_copy_of_their_uncommitted_change_conflicts_with_it_once_we_rework_it() {
+    let team = Team::new(&[("a.txt", &numbered_lines())]);
+    let (ours, theirs) = team.pair();
+    theirs.replace("a.txt", "line 5", "formatted");
+    let theirs = published(&theirs.scan());
+    ours.git("switch --create topic");
+    ours.replace("a.txt", "line 5", "formatted");
+    ours.commit();
+    ours.git("push origin topic");
+    ours.replace("a.txt", "formatted", "reworked");
+    assert_eq!(verdict(&ours, &theirs), Ok(true));
+}
