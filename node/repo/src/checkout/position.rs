@@ -10,6 +10,7 @@ use presence_proto::time::Timestamp;
 use super::operation::Operation;
 use super::trunks::{self, Trunk};
 use super::{Options, target};
+use crate::git::GitSettings;
 use crate::git::local::{ask, resolve};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +43,9 @@ impl Position {
             Some(branch) => Some(branch),
             None => ask(root, &["branch", "--show-current"])?,
         };
-        let user = ask(root, &["config", "user.name"])?;
+        let settings = GitSettings::of(root)?;
+        let user = settings.config.get("user.name").map(str::trim);
+        let user = user.filter(|name| !name.is_empty()).map(String::from);
         let Some(checked_out) = resolve(root, "HEAD")? else {
             return Ok(Self {
                 branch,

@@ -10,6 +10,7 @@ use gix::ObjectId;
 
 use super::Options;
 use super::target::is_ancestor;
+use crate::git::GitSettings;
 use crate::git::local::ask;
 use crate::git::reflog::Reflog;
 
@@ -143,38 +144,24 @@ pub struct Branches {
 
 impl Branches {
     pub fn read(root: &Path, room: Option<&str>) -> Result<Self> {
-        let settings = ask(
-            root,
-            &[
-                "config",
-                "--get-regexp",
-                r"^(remote\..*\.(url|fetch)|branch\..*\.(merge|remote))$",
-            ],
-        )?;
+        let config = &GitSettings::of(root)?.config;
         let mut remotes = BTreeMap::<_, Remote>::new();
-        let mut upstreams = BTreeMap::new();
-        let mut upstream_remotes = BTreeMap::new();
-        for (key, value) in settings
-            .iter()
-            .flat_map(|all| all.lines())
-            .filter_map(|line| line.split_once(' '))
-        {
-            let Some((section, variable)) = key.rsplit_once('.') else {
-                continue;
-            };
-            if let Some(name) = section.strip_prefix("remote.") {
+        for key in ["url", "fetch"] {
+            for (name, value) in config.subsections("remote", key) {
                 let remote = remotes.entry(name).or_default();
                 name.clone_into(&mut remote.name);
                 remote.has_tracking_refs |= value.contains(":refs/remotes/");
-            } else if let Some(branch) = section.strip_prefix("branch.") {
-                if variable == "remote" {
-                    upstream_remotes.insert(branch.to_owned(), value.to_owned());
-                } else {
-                    let name = value.trim_start_matches("refs/heads/");
-                    upstreams.insert(branch.to_owned(), name.to_owned());
-                }
             }
         }
+        let of_branches = |key| {
+            let all = config.subsections("branch", key);
+            all.map(|(branch, value)| {
+                (
+                    branch.into(),
+                    value.trim_start_matches("refs/heads/").into(),
+                )
+            })
+        };
         let mut remotes: Vec<_> = remotes.into_values().collect();
         let preferred = [room.unwrap_or("upstream"), "upstream", "origin"];
         remotes.sort_by_key(|remote| {
@@ -223,8 +210,8 @@ impl Branches {
         }
         Ok(Self {
             remotes,
-            upstreams,
-            upstream_remotes,
+            upstreams: of_branches("merge").collect(),
+            upstream_remotes: of_branches("remote").collect(),
         })
     }
 

@@ -1,11 +1,15 @@
 //! The git configuration that applies in the user's repository.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use presence_system::error::Error;
 use presence_system::shell_word;
 
+use super::listing::{self, Listing, Sources};
 use super::timed::{self, LOCAL_TIMEOUT};
 use super::{Environment, command, failure};
 
@@ -13,12 +17,23 @@ use super::{Environment, command, failure};
 const TRANSPORT_SECTIONS: &[&str] = &["url.", "http.", "credential.", "ssh.", "protocol.", "safe."];
 const TRANSPORT_KEYS: &[&str] = &["core.sshcommand", "core.gitproxy"];
 
+/// Each fetch and push needs the configuration, so git is asked again only if its answer may have changed.
+static KNOWN: Mutex<BTreeMap<PathBuf, (Environment, Sources, Config)>> =
+    Mutex::new(BTreeMap::new());
+
 /// Each key with its value, in git's order. Includes are resolved, and section and key names are in lower case.
 #[derive(Clone)]
 pub struct Config(Vec<(String, String)>);
 
 impl Config {
     pub async fn read(root: &Path, environment: &Environment) -> Result<Self> {
+        let known = || KNOWN.lock().expect("no holder panics");
+        if let Some((then, sources, config)) = known().get(root)
+            && then == environment
+            && sources.are_unchanged()
+        {
+            return Ok(config.clone());
+        }
         let git = async |arguments: &[&str]| {
             let mut git = command::as_caller(environment, root);
             git.args(arguments);
@@ -26,13 +41,16 @@ impl Config {
                 .await
                 .context("cannot run git. Install it, and put it on PATH")
         };
-        let output = git(&["config", "--list", "-z"]).await?;
+        let started = SystemTime::now();
+        let output = git(&listing::ARGUMENTS).await?;
         ensure!(
             output.status.success(),
             "git cannot read its configuration: {}. Correct it, and try again.",
             String::from_utf8_lossy(&output.stderr).trim()
         );
-        let config = Self::parse(&String::from_utf8_lossy(&output.stdout));
+        let variable = |name: &str| environment.get(name).map(PathBuf::from);
+        let Listing { entries, sources } = Listing::parse(&output.stdout, root, started, variable);
+        let config = Self::of(&entries);
         // The listing leaves out the file of a repository that git distrusts, and gives no warning.
         if config.get("core.repositoryformatversion").is_none() {
             // Git compares `safe.directory` with forward slashes, also on Windows.
@@ -50,18 +68,18 @@ impl Config {
                 ))
             );
         }
+        let mut known = known();
+        known.retain(|_, (_, sources, _)| !sources.has_expired());
+        known.insert(root.into(), (environment.clone(), sources, config.clone()));
         Ok(config)
     }
 
-    pub(super) fn parse(listing: &str) -> Self {
-        let entries = listing
-            .split_terminator('\0')
-            .map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
-        Self(
-            entries
-                .map(|(key, value)| (key.to_owned(), value.to_owned()))
-                .collect(),
-        )
+    pub(super) fn of<'a>(entries: impl IntoIterator<Item = &'a (String, Option<Vec<u8>>)>) -> Self {
+        let as_text = |(key, value): &(String, Option<Vec<u8>>)| {
+            let value = String::from_utf8_lossy(value.as_deref().unwrap_or(b"true"));
+            (key.clone(), value.into_owned())
+        };
+        Self(entries.into_iter().map(as_text).collect())
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -87,7 +105,7 @@ impl Config {
     }
 
     /// Returns the subsection and the value of each setting named `section.<subsection>.key`.
-    pub(super) fn subsections<'a>(
+    pub(crate) fn subsections<'a>(
         &'a self,
         section: &'a str,
         key: &'a str,

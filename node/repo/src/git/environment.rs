@@ -81,7 +81,7 @@ pub(super) fn variables_of(root: &Path) -> Variables {
 }
 
 /// All the variables of a program that called the daemon.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Environment(BTreeMap<String, String>);
 
 impl Environment {

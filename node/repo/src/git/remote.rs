@@ -265,9 +265,18 @@ fn address(url: &gix::Url, host: Option<&str>, root: &Path) -> String {
 mod tests {
     use super::*;
 
+    /// Each setting is a key and a value, on two lines.
+    fn config(settings: &[&str]) -> Config {
+        let entries = settings
+            .iter()
+            .filter_map(|setting| setting.split_once('\n'));
+        let entries = entries.map(|(key, value)| (key.into(), Some(value.into())));
+        Config::of(&Vec::from_iter(entries))
+    }
+
     #[test]
     fn spellings_of_one_remote_have_one_address() {
-        let config = Config::parse("url.git@git.example:.insteadof\nwork:\0");
+        let config = config(&["url.git@git.example:.insteadof\nwork:"]);
         for url in [
             "https://ada:secret@Git.Example/team/app.git",
             "https://git.example:443/team/app/",
@@ -298,9 +307,10 @@ mod tests {
                 Some("git.example/ada/app"),
             ),
         ] {
-            let config = Config::parse(&format!(
-                "remote.origin.url\nhttps://token@git.example/scm/team/app\0{setting}\0"
-            ));
+            let config = config(&[
+                "remote.origin.url\nhttps://token@git.example/scm/team/app",
+                setting,
+            ]);
             let remote = Remote::resolve(
                 &RemoteChoice::Name("origin".into()),
                 &config,

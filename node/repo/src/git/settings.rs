@@ -6,25 +6,26 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use gix::bstr::{BString, ByteSlice};
 
 use super::environment::{Variables, variables_of};
-use super::{command, local};
+use super::listing::{self, Listing, Sources};
+use super::{Config, command, local};
 
 /// The sections that decide how a file is read, compared and merged.
 const SECTIONS: &[&str] = &["core.", "diff.", "filter.", "merge.", "submodule."];
 /// Git gives these another meaning in a linked worktree, and gix reads them from the repository itself.
 const LAYOUT_KEYS: &[&str] = &["core.bare", "core.repositoryformatversion", "core.worktree"];
+/// The keys that tell where a checkout stands among the branches, and who works in it.
+const KEPT: &[&str] = &["branch.", "remote.", "user.name"];
 /// The keys that name a file of patterns, each with the name of its default file in git's XDG folder.
 const PATTERN_FILES: [(&str, &str); 2] = [
     ("core.excludesfile", "ignore"),
     ("core.attributesfile", "attributes"),
 ];
-/// A change to a file that git has read shows at once. A new file that it would read shows within this time.
-const REMEMBERED_FOR: Duration = Duration::from_secs(30);
 
 static KNOWN: Mutex<BTreeMap<PathBuf, Arc<GitSettings>>> = Mutex::new(BTreeMap::new());
 
@@ -33,17 +34,10 @@ pub struct GitSettings {
     pub overrides: Vec<BString>,
     /// Git leaves out the repository's own file if another user owns it, unless `safe.directory` allows that.
     pub is_trusted: bool,
+    /// The user's name, and the settings of the remotes and branches.
+    pub config: Config,
     variables: Variables,
-    files: BTreeMap<PathBuf, Stamp>,
-    asked_at: Instant,
-}
-
-/// The modification time and size of a file, or `None` if it is missing.
-type Stamp = Option<(SystemTime, u64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    let found = path.metadata().ok()?;
-    Some((found.modified().ok()?, found.len()))
+    sources: Sources,
 }
 
 impl GitSettings {
@@ -55,23 +49,19 @@ impl GitSettings {
         }
         let asked = Arc::new(Self::ask(root)?);
         let mut known = KNOWN.lock().expect("no holder panics");
-        known.retain(|_, settings| settings.asked_at.elapsed() < REMEMBERED_FOR);
+        known.retain(|_, settings| !settings.sources.has_expired());
         known.insert(root.into(), asked.clone());
         Ok(asked)
     }
 
     fn is_current(&self, root: &Path) -> bool {
-        self.asked_at.elapsed() < REMEMBERED_FOR
-            && self.variables == variables_of(root)
-            && self.files.iter().all(|(path, then)| stamp(path) == *then)
+        self.variables == variables_of(root) && self.sources.are_unchanged()
     }
 
     fn ask(root: &Path) -> Result<Self> {
-        let asked_at = Instant::now();
+        let started = SystemTime::now();
         let variables = variables_of(root);
-        let listing = command::read_only(root)
-            .args(["config", "--list", "-z", "--show-origin"])
-            .output();
+        let listing = command::read_only(root).args(listing::ARGUMENTS).output();
         let listing =
             listing.with_context(|| format!("git could not be started in {}", root.display()))?;
         ensure!(
@@ -80,50 +70,21 @@ impl GitSettings {
             listing.stderr.trim().as_bstr()
         );
 
-        let variable = |name: &str| {
-            let value = variables
-                .get(name)
-                .map(Into::into)
-                .or(std::env::var_os(name));
-            value
-                .filter(|value| !value.is_empty() && !cfg!(test))
-                .map(PathBuf::from)
-        };
         // Tests must not see the developer's own settings.
-        let home = if cfg!(test) {
-            None
-        } else {
-            std::env::home_dir()
-        };
-        let xdg = variable("XDG_CONFIG_HOME").or(home.as_ref().map(|home| home.join(".config")));
-        let xdg = xdg.map(|folder| folder.join("git"));
-        // The user's files are followed also while they are missing or empty, and so in no listing.
-        let mut files = Vec::new();
-        files.extend(variable("GIT_CONFIG_GLOBAL"));
-        files.extend(home.map(|home| home.join(".gitconfig")));
-        files.extend(xdg.as_ref().map(|folder| folder.join("config")));
-
-        // The last value of a key counts.
-        let mut values = BTreeMap::new();
-        let mut fields = listing.stdout.split_str("\0");
-        while let (Some(origin), Some(entry)) = (fields.next(), fields.next()) {
-            if let Some(path) = origin.strip_prefix(b"file:") {
-                files.push(root.join(path.to_path_lossy()));
-            }
-            let (key, value) = match entry.split_once_str("\n") {
-                Some((key, value)) => (key, Some(BString::from(value))),
-                None => (entry, None),
+        let variable = |name: &str| {
+            let value = match variables.get(name) {
+                Some(value) => Some(value.into()),
+                None if name == "HOME" => std::env::home_dir(),
+                None => std::env::var_os(name).map(PathBuf::from),
             };
-            values.insert(key.to_str_lossy().into_owned(), value);
-        }
-        let depends_on_branch = values
-            .keys()
-            .any(|key| key.starts_with("includeif.onbranch:"));
-        if depends_on_branch
-            && let Some(head) = local::ask(root, &["rev-parse", "--git-path", "HEAD"])?
-        {
-            files.push(root.join(head));
-        }
+            value.filter(|value| !value.as_os_str().is_empty() && !cfg!(test))
+        };
+        let xdg = listing::xdg_folder(variable);
+        let Listing { entries, sources } = Listing::parse(&listing.stdout, root, started, variable);
+        let is_kept = |key: &str| KEPT.iter().any(|start| key.starts_with(start));
+        let config = Config::of(entries.iter().filter(|(key, _)| is_kept(key)));
+        // The last value of a key counts.
+        let mut values = BTreeMap::from_iter(entries);
         for (key, default) in PATTERN_FILES {
             let path = match values.get(key) {
                 Some(Some(named)) if named.is_empty() => None,
@@ -138,7 +99,6 @@ impl GitSettings {
             }
         }
 
-        files.dedup();
         Ok(Self {
             is_trusted: values.contains_key("core.repositoryformatversion"),
             overrides: values
@@ -146,12 +106,9 @@ impl GitSettings {
                 .filter(|(key, _)| is_for_gix(key))
                 .map(as_override)
                 .collect(),
-            files: files
-                .into_iter()
-                .map(|path| (path.clone(), stamp(&path)))
-                .collect(),
+            config,
             variables,
-            asked_at,
+            sources,
         })
     }
 }
@@ -163,7 +120,7 @@ fn is_for_gix(key: &str) -> bool {
         && !key.contains('=')
 }
 
-fn as_override((key, value): (String, Option<BString>)) -> BString {
+fn as_override((key, value): (String, Option<Vec<u8>>)) -> BString {
     match value {
         Some(value) => [key.as_bytes(), b"=", &value].concat().into(),
         None => key.into(),
