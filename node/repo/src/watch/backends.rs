@@ -4,18 +4,19 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use notify::{RecursiveMode, Result};
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Result, Watcher};
 use presence_system::System;
 
-pub type Backend = Box<dyn notify::Watcher + Send>;
+pub type Backend = Box<dyn Watcher + Send>;
 pub type Handler = Arc<dyn Fn(Result<notify::Event>) + Send + Sync>;
 /// Starts a watcher that tells its events to the handler.
 pub type Open = Box<dyn Fn(Handler) -> Result<Backend> + Send>;
 
 pub fn native(handler: Handler) -> Result<Backend> {
-    Ok(Box::new(notify::recommended_watcher(move |event| {
-        handler(event)
-    })?))
+    // By default, each file that any program opens would wake us.
+    let changes = Config::default().with_event_kinds(EventKindMask::CORE);
+    let tell = move |event| handler(event);
+    Ok(Box::new(RecommendedWatcher::new(tell, changes)?))
 }
 
 /// Inotify needs a watch for each folder, so ignored ones are left out. Elsewhere one watch covers

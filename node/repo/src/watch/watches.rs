@@ -111,7 +111,6 @@ impl Watches {
             }
         };
         let handler = move |event: notify::Result<notify::Event>| match event {
-            Ok(event) if matches!(event.kind, EventKind::Access(_)) => {}
             Ok(event) if !event.need_rescan() => {
                 if matches!(
                     event.kind,
