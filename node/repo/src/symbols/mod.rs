@@ -95,7 +95,8 @@ pub fn spans(path: &str, source: &[u8]) -> Vec<Span> {
 
 /// Splits source into the runs of characters that can make up a name.
 pub fn words(source: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    let is_separator =
-        |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_$".contains(byte);
+    let is_separator = |byte: &u8| {
+        byte.is_ascii() && !byte.is_ascii_alphanumeric() && !matches!(byte, b'_' | b'$')
+    };
     source.split(is_separator).filter(|word| !word.is_empty())
 }

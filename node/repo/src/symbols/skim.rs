@@ -143,8 +143,9 @@ fn field_in(version: &Statements, at: usize) -> Option<Word> {
 
 /// The digests of the names in a text. A name in a string may have a hyphen.
 fn digests(text: &[u8]) -> impl Iterator<Item = Digest> {
-    let is_separator =
-        |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_$-".contains(byte);
+    let is_separator = |byte: &u8| {
+        byte.is_ascii() && !byte.is_ascii_alphanumeric() && !matches!(byte, b'_' | b'$' | b'-')
+    };
     let names = text.split(is_separator).filter(|name| !name.is_empty());
     names.map(|name| Digest::of([name]))
 }

@@ -22,6 +22,16 @@ const MAX_HEAD_BYTES: usize = 4096;
 /// Only a contrived file takes this long. Giving up is safe, since it leads to a parse.
 const MAX_TIME: Duration = Duration::from_secs(1);
 const TOKENS_BETWEEN_LOOKS_AT_CLOCK: usize = 256;
+/// Whether a byte may start a comment or a string, or open or end anything. Most bytes are skipped by this table.
+const IS_SPECIAL: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut bytes: &[u8] = b"\n\"#'()/;[]`{}";
+    while let [byte, rest @ ..] = bytes {
+        table[*byte as usize] = true;
+        bytes = rest;
+    }
+    table
+};
 
 pub struct Statement {
     /// Its place in [`Statements::code`].
@@ -128,7 +138,7 @@ impl Splitter {
             }
             [b'\n', next @ ..] if self.block.brackets == 0 => self.end_line(next),
             _ => {
-                let is_special = |byte: &u8| b"\n\"#'()/;[]`{}".contains(byte);
+                let is_special = |byte: &u8| IS_SPECIAL[usize::from(*byte)];
                 len += rest[1..]
                     .iter()
                     .take_while(|byte| !is_special(byte))
@@ -341,7 +351,9 @@ fn starts_statement(line: &[u8]) -> bool {
 }
 
 pub fn is_among(word: &[u8], list: &str) -> bool {
-    list.split(' ').any(|listed| listed.as_bytes() == word)
+    list.as_bytes()
+        .split(|byte| *byte == b' ')
+        .any(|listed| listed == word)
 }
 
 fn indent_of(line: &[u8]) -> usize {

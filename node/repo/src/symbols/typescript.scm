@@ -7,31 +7,32 @@
   (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override declare")
   (#set! vague-types "any unknown object"))
 
+; Naming a class's member or an expression costs milliseconds when the query is compiled. So inner
+; nodes are told by their fields: a method has a `body`, a field has neither `parameters` nor an
+; `index_type`, a function has `parameters`, and a member expression has a `property`.
 [(function_declaration) (generator_function_declaration) (method_definition) (arrow_function) (function_expression)] @function
 (function_declaration "async"? @manner name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (generator_function_declaration name: (_) @name parameters: (_) @parameters) @definition
 (function_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (variable_declarator name: (identifier) @name type: (_)? @shape @typed value: (_)? @value) @definition
-(variable_declarator name: (identifier) @name value: [
-  (arrow_function parameters: (_) @parameters return_type: (_)? @shape @typed)
-  (function_expression parameters: (_) @parameters return_type: (_)? @shape @typed)])
+(variable_declarator name: (identifier) @name value: (_ parameters: (_) @parameters return_type: (_)? @shape @typed))
 (variable_declarator name: (identifier) @name value: (_ "async" @manner))
-(class_body (method_definition ["async" "static"] @manner name: (_) @name))
-(class_body (public_field_definition name: (_) @name type: (_) @shape))
+(class_body (_ ["async" "static"] @manner name: (_) @name body: (_)))
+(class_body (_ name: (_) @name type: (_) @shape !index_type))
 (class_declaration name: (_) @name @type @self body: (_) @within @concrete) @definition
 (abstract_class_declaration name: (_) @name @type @self body: (_) @within) @definition
 (interface_declaration name: (_) @name @type @self body: (_) @within) @definition
 (type_alias_declaration name: (_) @name @type value: (_) @base) @definition
 (enum_declaration name: (_) @name @type) @definition
-(class_declaration name: (_) @owner body: (_ [(method_definition name: (_) @name) (public_field_definition name: (_) @name type: (_)? @typed value: (_)? @value)]))
-(abstract_class_declaration name: (_) @owner body: (_ [
-  (abstract_method_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed)
-  (method_definition name: (_) @name) (public_field_definition name: (_) @name type: (_)? @typed value: (_)? @value)]))
+(_ name: (_) @owner body: (class_body [
+  (_ name: (_) @name body: (_)) (_ !parameters !index_type name: (_) @name type: (_)? @typed value: (_)? @value)]))
+(abstract_class_declaration name: (_) @owner body: (_
+  (abstract_method_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed)))
 (interface_declaration name: (_) @owner body: (_ [
   (method_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed)
   (property_signature name: (_) @name type: (_)? @shape @typed)]))
 (enum_declaration name: (_) @owner body: (_ [(property_identifier) @name (enum_assignment name: (_) @name)]))
-(class_body (method_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition)
+(class_body (_ name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed body: (_)) @definition)
 
 (required_parameter pattern: (identifier) @variable)
 (optional_parameter pattern: (identifier) @variable)
@@ -51,11 +52,11 @@
 (import_specifier name: (_) @aliased alias: (_))
 (variable_declarator
   name: [(identifier) @import (object_pattern (shorthand_property_identifier_pattern) @import)]
-  value: (call_expression function: (identifier) @_require arguments: (_ (string) @from))
+  value: (_ function: (identifier) @_require arguments: (_ (string) @from))
   (#eq? @_require "require"))
 
-(new_expression constructor: [(identifier) @constructed (member_expression property: (_) @constructed)])
-(_ (class_heritage (extends_clause value: [(identifier) @constructed (member_expression property: (_) @constructed)]))
+(new_expression constructor: [(identifier) @constructed (_ property: (_) @constructed)])
+(_ (class_heritage (extends_clause value: [(identifier) @constructed (_ property: (_) @constructed)]))
   body: (class_body) @within)
 (call_expression function: (super) @super)
 
@@ -78,9 +79,9 @@
 (optional_parameter pattern: (_) @binds type: (_) @typed)
 (variable_declarator name: (_) @binds type: (_)? @typed value: (_)? @value)
 (for_in_statement left: (_) @binds right: (_) @each)
-(call_expression function: (member_expression object: (_) @each) arguments: (_ (arrow_function
+(call_expression function: (_ object: (_) @each property: (_)) arguments: (_ (_
   [parameter: (_) @binds parameters: (_ . (required_parameter pattern: (_) @binds !type))] body: (_) @within)))
-(if_statement condition: (_ (binary_expression left: (identifier) @binds "instanceof" right: (_) @typed))
+(if_statement condition: (_ (_ left: (identifier) @binds "instanceof" right: (_) @typed))
   consequence: (_) @within)
 
 ; Expressions and written types
@@ -123,13 +124,13 @@
 ((assignment_expression left: (member_expression) @_exports
   right: (object [(shorthand_property_identifier) @reexport (pair key: (_) @reexport)]))
   (#eq? @_exports "module.exports"))
-((assignment_expression left: (member_expression object: (_) @_exports property: (_) @reexport)) (#match? @_exports "^(module\\.)?exports$"))
+((assignment_expression left: (_ object: (_) @_exports property: (_) @reexport)) (#match? @_exports "^(module\\.)?exports$"))
 
 (import_clause [(identifier) @imported @takes (namespace_import (identifier) @imported @takes)])
 (import_specifier (identifier) @imported @takes .)
 ((variable_declarator
   name: [(identifier) @imported (object_pattern (shorthand_property_identifier_pattern) @imported)]
-  value: (call_expression function: (identifier) @_require))
+  value: (_ function: (identifier) @_require))
   (#eq? @_require "require"))
 (export_statement "*" @glob.export)
 (import_statement source: (_) @prefix) @within
@@ -138,11 +139,10 @@
 (export_specifier name: (_) @path)
 ((call_expression function: [(identifier) (import)] @_load arguments: (arguments . (string) @prefix)) (#match? @_load "^(require|import)$"))
 
-(interface_declaration name: (_) @owner body: (_ [
-  (property_signature name: (_) @demands.field @demands.method) (method_signature name: (_) @demands.method @demands.field)]))
-(type_alias_declaration name: (_) @owner value: (object_type [(property_signature name: (_) @demands.field) (method_signature name: (_) @demands.field)]))
+(interface_declaration name: (_) @owner body: (_ (_ name: (_) @demands.field @demands.method !index_type)))
+(type_alias_declaration name: (_) @owner value: (object_type (_ name: (_) @demands.field !index_type)))
 (abstract_class_declaration name: (_) @owner body: (_ (abstract_method_signature name: (_) @demands.method)))
-(abstract_class_declaration name: (_) @owner body: (_ (public_field_definition "abstract" name: (_) @demands.method)))
+(abstract_class_declaration name: (_) @owner body: (_ (_ !parameters "abstract" name: (_) @demands.method)))
 [(property_signature name: (_) @optional "?") (method_signature name: (_) @optional "?")]
 
 ; An object counts only where a type is written for it, or where it is passed on.
@@ -158,7 +158,7 @@
 (new_expression arguments: (arguments (object) @lists.field))
 (return_statement (object) @lists.field)
 (object [
-  (pair key: (_) @item) (shorthand_property_identifier) @item (method_definition name: (_) @item) (spread_element) @rest]) @list
+  (pair key: (_) @item) (shorthand_property_identifier) @item (_ name: (_) @item) (spread_element) @rest]) @list
 
 (enum_declaration name: (_) @owner body: (_ [(property_identifier) @demands.variant (enum_assignment name: (_) @demands.variant)]))
 (type_alias_declaration name: (_) @whole.variant value: (union_type) @within)
@@ -167,13 +167,13 @@
   (type_identifier) @demands.variant
   (literal_type (string (string_fragment) @demands.variant))
   (object_type . (property_signature type: (type_annotation (literal_type (string (string_fragment) @demands.variant)))))])
-  (#match? @demands.variant "^[\\w/-]{1,40}$"))
+  (#match? @demands.variant "(?-u)^[\\w\\x80-\\xff/-]{1,40}$"))
 ((_ name: (type_identifier) @owner
   (_ . (property_signature type: (type_annotation (literal_type (string (string_fragment) @tag))))))
-  (#match? @tag "^[\\w/-]{1,40}$"))
+  (#match? @tag "(?-u)^[\\w\\x80-\\xff/-]{1,40}$"))
 ; A switch needs all its cases only if it says so, or if the function must return from it.
 (switch_statement) @lists.variant @rest
-(switch_case value: [(string (string_fragment) @item) (member_expression object: (identifier) @of property: (_) @item)])
+(switch_case value: [(string (string_fragment) @item) (_ object: (identifier) @of property: (_) @item)])
 ((switch_statement body: (_ (switch_default) @exhaustive)) @lists.variant
   (#match? @exhaustive "(:|satisfies)\\s+never\\b|(Never|nreachable|xhaustive)\\w*\\(\\w"))
 ((statement_block (switch_statement) @lists.variant . (_) @exhaustive)
@@ -189,10 +189,10 @@
  (class (class_heritage (extends_clause value: (_) @of)) body: (_) @lists.method)]
 ; A base class may supply any of an interface's methods.
 ((class_heritage (extends_clause) @unnamed (implements_clause (_) @of) @lists.method)
-  . (class_body [(method_definition name: (_) @item) (abstract_method_signature name: (_) @item)]))
+  . (class_body [(_ name: (_) @item body: (_)) (abstract_method_signature name: (_) @item)]))
 (class_body [
-  (method_definition name: (_) @item) (public_field_definition name: (_) @item) (abstract_method_signature name: (_) @item)
-  (method_definition parameters: (_ (required_parameter [(accessibility_modifier) "readonly"] pattern: (_) @item)))]) @list
+  (_ name: (_) @item body: (_)) (_ !parameters !index_type name: (_) @item) (abstract_method_signature name: (_) @item)
+  (_ parameters: (_ (required_parameter [(accessibility_modifier) "readonly"] pattern: (_) @item)) body: (_))]) @list
 
 [(statement_block) (for_statement) (switch_body)] @shared
 [(function_declaration name: (_) @takes) (class_declaration name: (_) @takes) (abstract_class_declaration name: (_) @takes)
@@ -203,7 +203,7 @@
 (interface_declaration name: (_) @owner body: (_ [(property_signature name: (_) @takes) (method_signature name: (_) @takes @origin)]))
 (abstract_class_declaration name: (_) @owner body: (_ (abstract_method_signature name: (_) @takes @origin)))
 (type_alias_declaration name: (_) @owner value: (object_type (property_signature name: (_) @takes)))
-(_ name: (_) @owner body: (class_body [(method_definition name: (_) @takes) (public_field_definition name: (_) @takes)]))
+(_ name: (_) @owner body: (class_body [(_ name: (_) @takes body: (_)) (_ !parameters !index_type name: (_) @takes)]))
 (class_body (_ ["static" "get" "set"] @namespace) @within)
 (variable_declarator name: (identifier) @owner value: (object [(pair key: (property_identifier) @takes) (shorthand_property_identifier) @takes]))
 ((export_specifier (identifier) @takes .) (#set! among "exports"))
