@@ -1,7 +1,6 @@
 //! Compares one checkout with the branches of its clone's inventory.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -19,7 +18,7 @@ use super::objects::{self, Objects, SharedMemory};
 use crate::checkout::Snapshot;
 use crate::compare::overlap::{Overlap, combine};
 use crate::compare::work::Work;
-use crate::compare::{ChangedLines, Comparer, Doubt, Level};
+use crate::compare::{ChangedLines, Doubt, Level, Lookup};
 use crate::git::odb;
 
 /// The result of comparing one branch with a checkout's work.
@@ -51,8 +50,8 @@ pub enum Finding {
 
 /// Compares one checkout with pushed branches. Each call blocks, and no file stays open between
 /// calls.
+#[derive(Default)]
 pub struct Merger {
-    comparer: Comparer,
     attributed: Option<Attributed>,
     gaps: Vec<Gap>,
 }
@@ -68,24 +67,18 @@ struct Attributed {
 }
 
 impl Merger {
-    pub fn new(root: &Path) -> Self {
-        Self {
-            comparer: Comparer::new(root),
-            attributed: None,
-            gaps: Vec::new(),
-        }
-    }
-
     /// Returns a finding for the target, even if it has no new commits, and then one for each unmerged
     /// branch. `is_known` says whether the caller has a branch's last verdict, for the same work of ours.
+    /// `lookup` must also read the inventory's objects.
     pub fn compare(
         &mut self,
+        lookup: &mut Lookup,
         ours: &Snapshot,
         inventory: &Inventory,
         is_known: impl Fn(&str) -> bool,
     ) -> Vec<Finding> {
         self.gaps.clear();
-        self.try_compare(ours, inventory, is_known)
+        self.try_compare(lookup, ours, inventory, is_known)
             .unwrap_or_else(|error| {
                 let cause = Line::from(error.to_string());
                 self.gaps.push(Gap::of_all(format!(
@@ -113,6 +106,7 @@ impl Merger {
 
     fn try_compare(
         &mut self,
+        lookup: &mut Lookup,
         snapshot: &Snapshot,
         inventory: &Inventory,
         is_known: impl Fn(&str) -> bool,
@@ -127,7 +121,8 @@ impl Merger {
             return Ok(Vec::new());
         }
         let head: ObjectId = head.parse()?;
-        let store = objects::open(&inventory.objects)?;
+        let store = lookup.fetched().context("their copy cannot be opened")?;
+        let store = objects::for_walks(store.clone());
         let position = [
             &snapshot.head,
             &snapshot.base,
@@ -156,8 +151,6 @@ impl Merger {
         let last_settled = last_settled.filter(|_| last_base == Some(attribution.base));
         let standing: HashSet<_> = last_settled.iter().flatten().map(Arc::as_ptr).collect();
 
-        self.comparer.also_read(&inventory.objects);
-        let mut lookup = self.comparer.open();
         let ours = lookup.since(&snapshot.work, odb::wire_id(attribution.base));
         let ours = ours.context("the files of this checkout's base have not been downloaded")?;
         let our_symbols = our_symbols(objects, snapshot, attribution, head)?;
@@ -187,7 +180,7 @@ impl Merger {
                     .push(Gap::naming(std::slice::from_ref(name), &cause));
             }
             let theirs = BranchSymbols::of(objects, side, &our_names);
-            let clashes = theirs.clashes(&mut lookup, &our_symbols);
+            let clashes = theirs.clashes(lookup, &our_symbols);
             let is_whole = merged.iter().all(|file| file.doubt.is_none())
                 && !(theirs.is_truncated || theirs.is_pending || our_symbols.is_pending);
             if !in_doubt(Doubt::Missing).is_empty() {
@@ -217,13 +210,19 @@ impl Merger {
     }
 
     /// Where the unmerged changes of a branch in the last comparison fall in our working file.
-    pub fn changed_lines(&mut self, ours: &Work, branch: &str, path: &RepoPath) -> ChangedLines {
+    pub fn changed_lines(
+        &self,
+        lookup: &mut Lookup,
+        ours: &Work,
+        branch: &str,
+        path: &RepoPath,
+    ) -> ChangedLines {
         let mut sides = self
             .attributed
             .iter()
             .flat_map(|last| &last.attribution.sides);
         match sides.find(|side| side.branch.name == branch && side.changed.contains(path)) {
-            Some(side) => self.comparer.open().changed_lines(ours, &side.work, path),
+            Some(side) => lookup.changed_lines(ours, &side.work, path),
             None => ChangedLines::Nowhere,
         }
     }

@@ -156,11 +156,15 @@ impl SharedMemory {
 
 /// Opens a repository. Callers drop it when they are done, so that an idle daemon maps no packs.
 pub fn open(path: &Path) -> Result<Repository> {
-    let mut repo = odb::open(path)?;
+    Ok(for_walks(odb::open(path)?))
+}
+
+/// Sets a repository up for reading much of its history.
+pub fn for_walks(mut repo: Repository) -> Repository {
     repo.object_cache_size(OBJECT_CACHE_BYTES);
     // Every miss would list the packs again, and a shallow or partial clone misses often.
     repo.objects.refresh_never();
-    Ok(repo)
+    repo
 }
 
 pub fn latest_commit(repo: &Repository, id: ObjectId) -> Option<LatestCommit> {

@@ -81,6 +81,11 @@ pub struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
+    /// The repository that was given to [`Comparer::also_read`].
+    pub(crate) fn fetched(&self) -> Option<&gix::Repository> {
+        self.objects.fetched()
+    }
+
     /// What git would make of any two sides. They must call each file by the same name, so sides
     /// with different bases are first [aligned](Self::aligned) with one commit.
     pub fn merge(&mut self, ours: &Work, theirs: &Work) -> Vec<Meeting> {

@@ -58,13 +58,14 @@ impl<'a> Objects<'a> {
         self.repo.get_or_init(|| open_checkout(self.root)).as_ref()
     }
 
+    pub fn fetched(&self) -> Option<&Repository> {
+        let (path, repo) = &self.fetched;
+        repo.get_or_init(|| odb::open((*path)?).ok()).as_ref()
+    }
+
     /// Picks the repository to read `id` from. Returns `None` if it uses another hash function.
     fn locate(&self, id: ObjectId) -> Option<(&Repository, gix::ObjectId)> {
-        let (path, fetched) = &self.fetched;
-        let repo = fetched
-            .get_or_init(|| odb::open((*path)?).ok())
-            .as_ref()
-            .or_else(|| self.repo())?;
+        let repo = self.fetched().or_else(|| self.repo())?;
         Some((repo, native_id(repo, id)?))
     }
 

@@ -61,7 +61,7 @@ impl Checkout {
             .unwrap();
         let inventory = runtime.block_on(updater.update(&wants, Source::default()));
         let mut rows = Vec::new();
-        for verdict in Merger::new(&self.0).verdicts(&snapshot, &inventory) {
+        for verdict in Merger::default().verdicts(&snapshot, &inventory) {
             for overlap in verdict.overlaps {
                 rows.push(format!("{} {}", verdict.name, overlap.path));
             }

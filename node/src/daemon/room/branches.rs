@@ -1,7 +1,7 @@
 //! Decides when a room's branches are fetched: once a minute while someone works here, and never
 //! when idle.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
@@ -89,26 +89,19 @@ impl Pushed {
 }
 
 impl LiveRoom {
-    fn attended_roots(&self) -> BTreeSet<&Path> {
-        let asked = self
-            .pushed
-            .asked_at
-            .iter()
-            .filter(|(_, at)| now().since(**at) < ASK_LASTS);
-        let mut roots: Vec<&PathBuf> = asked.map(|(root, _)| root).collect();
-        if self.settings.up {
-            roots.extend(self.sessions.live().map(|session| &session.checkout));
-        }
+    fn attended_roots(&self) -> impl Iterator<Item = &PathBuf> {
+        let asked = self.pushed.asked_at.iter();
+        let asked = asked.filter(|(_, at)| now().since(**at) < ASK_LASTS);
+        let live = self.sessions.live().filter(|_| self.settings.up);
         let is_placed = |root: &&PathBuf| {
             self.checkouts
                 .get(*root)
                 .is_some_and(|checkout| checkout.is_placed)
         };
-        roots
-            .into_iter()
+        asked
+            .map(|(root, _)| root)
+            .chain(live.map(|session| &session.checkout))
             .filter(is_placed)
-            .map(PathBuf::as_path)
-            .collect()
     }
 
     /// What must be fetched for the checkouts at `roots`, which all belong to one clone.
@@ -234,17 +227,12 @@ impl RoomHandle {
         };
         let is_awaited = |room: &LiveRoom| !room.pushed.waiting.is_empty();
         loop {
-            self.until(|room| is_awaited(room) || !room.attended_roots().is_empty())
+            self.until(|room| is_awaited(room) || room.attended_roots().next().is_some())
                 .await;
             let (waiting, is_forced) = self.update(|LiveRoom { pushed, .. }| {
                 (take(&mut pushed.waiting), take(&mut pushed.is_forced))
             });
-            let attended: BTreeSet<_> = self
-                .read()
-                .attended_roots()
-                .into_iter()
-                .map(Path::to_owned)
-                .collect();
+            let attended: HashSet<_> = self.read().attended_roots().cloned().collect();
             rounds.run(&self, &mut lister, is_forced).await;
             for done in waiting {
                 _ = done.send(());
@@ -256,11 +244,8 @@ impl RoomHandle {
             } else {
                 until_listing.min(LOOK_EVERY)
             };
-            let has_newcomer = |room: &LiveRoom| {
-                room.attended_roots()
-                    .iter()
-                    .any(|root| !attended.contains(*root))
-            };
+            let has_newcomer =
+                |room: &LiveRoom| room.attended_roots().any(|root| !attended.contains(root));
             self.until_or(pause, |room| is_awaited(room) || has_newcomer(room))
                 .await;
         }
@@ -329,10 +314,10 @@ impl Rounds {
     async fn wanted(&mut self, handle: &RoomHandle, is_forced: bool) -> Vec<(PathBuf, Wants)> {
         let clones = self.group_by_clone(handle).await;
         let room = handle.read();
-        let attended = room.attended_roots();
+        let attended: HashSet<_> = room.attended_roots().collect();
         let mut wanted = Vec::new();
         for (clone, roots) in clones {
-            if is_forced || roots.iter().any(|root| attended.contains(root.as_path())) {
+            if is_forced || roots.iter().any(|root| attended.contains(root)) {
                 wanted.push((clone, room.wants(&roots)));
             }
         }

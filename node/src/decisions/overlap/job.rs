@@ -120,7 +120,7 @@ impl Job {
         let mut same_edits = BTreeMap::new();
         for pair in worker.checkouts.iter().chain(&worker.pushed) {
             if !pair.same_edits.is_empty() {
-                same_edits.insert(pair.theirs.id.clone(), pair.same_edits.clone());
+                same_edits.insert(pair.theirs.id.clone(), pair.same_edits.to_vec());
             }
             if !pair.overlaps.is_empty() {
                 with_repeats.insert(pair.theirs.id.clone(), pair.overlaps.clone());
@@ -143,7 +143,7 @@ impl Job {
                 .map(|pair| pair.theirs.clone())
                 .collect(),
             doubts: in_doubt
-                .map(|pair| (pair.theirs.id.clone(), pair.doubts.clone()))
+                .map(|pair| (pair.theirs.id.clone(), pair.doubts.to_vec()))
                 .collect(),
             with_repeats,
             same_edits,

@@ -56,11 +56,11 @@ pub(super) struct Pair {
     /// When to compare again, if a git object was missing.
     pub retry_at: Option<Timestamp>,
     /// Our files that a checkout has changed too, and on which git's verdict is unknown.
-    pub doubts: Vec<(RepoPath, Doubt)>,
+    pub doubts: Box<[(RepoPath, Doubt)]>,
     /// Our files in which the other side has made the same substantial edit.
-    pub same_edits: Vec<RepoPath>,
+    pub same_edits: Box<[RepoPath]>,
     /// A checkout's files that meet ours, also those whose change has landed on the trunk.
-    met_in: Vec<RepoPath>,
+    met_in: Box<[RepoPath]>,
 }
 
 impl Pair {
@@ -78,7 +78,7 @@ impl Worker {
             pushed_sides: pushed_sides.clone(),
             awaits_parses: false,
             comparer: Comparer::new(root),
-            merger: Merger::new(root),
+            merger: Merger::default(),
             numbers: Numbers::default(),
             gaps: Vec::new(),
             made_from: None,
@@ -258,7 +258,10 @@ impl Worker {
                 {
                     continue;
                 }
-                SideId::Pushed(name) => self.merger.changed_lines(&ours.work(), name, path),
+                SideId::Pushed(name) => {
+                    self.merger
+                        .changed_lines(&mut lookup, &ours.work(), name, path)
+                }
                 _ if has_landed(side, path, trunk(&self.pushed), &mut lookup) => continue,
                 _ => lookup.changed_lines(&ours.work(), &side.work(), path),
             };
@@ -309,7 +312,7 @@ fn checkout_pair(
         overlaps,
         retry_at: Some(retry_at).filter(|_| lookup.take_missed()),
         doubts,
-        same_edits,
+        same_edits: same_edits.into(),
         met_in,
     }
 }
@@ -328,14 +331,17 @@ fn branch_pairs(
     let earlier = earlier.into_iter();
     let mut earlier: BTreeMap<_, _> = earlier.map(|pair| (pair.theirs.id.clone(), pair)).collect();
     let is_known = |name: &str| earlier.contains_key(&SideId::Pushed(name.into()));
-    let findings = merger.compare(snapshot, inventory, is_known);
+    let findings = merger.compare(lookup, snapshot, inventory, is_known);
     let mut sides = sides.lock().unwrap_or_else(PoisonError::into_inner);
     sides.retain(|_, side| side.strong_count() > 0);
     let pair = |finding| match finding {
         Finding::New(verdict) => Some(branch_pair(verdict, &mut sides, lookup)),
         Finding::AsBefore(name) => earlier.remove(&SideId::Pushed(name)),
     };
-    findings.into_iter().filter_map(pair).collect()
+    let mut pairs: Vec<_> = findings.into_iter().filter_map(pair).collect();
+    // The list would otherwise keep the allocation of the findings, which is twice as large.
+    pairs.shrink_to_fit();
+    pairs
 }
 
 fn branch_pair(
@@ -382,9 +388,9 @@ fn branch_pair(
         pairwise: overlaps.clone(),
         overlaps,
         retry_at: None,
-        doubts: Vec::new(),
-        same_edits,
-        met_in: Vec::new(),
+        doubts: Box::default(),
+        same_edits: same_edits.into(),
+        met_in: Box::default(),
     }
 }
 
@@ -393,5 +399,9 @@ fn completed(mut overlaps: Vec<Overlap>, theirs: &Side, lookup: &mut Lookup) -> 
     lookup.annotate(&mut overlaps);
     overlaps
         .retain(|overlap| overlap.level > Level::File || theirs.source == Some(Source::Session));
+    // Most pairs have none, and the default needs no allocation.
+    if overlaps.is_empty() {
+        return Arc::default();
+    }
     overlaps.into()
 }

@@ -149,7 +149,7 @@ fn the_worktrees_of_a_clone_share_a_branchs_work_unless_they_hold_part_of_it() {
     let add = format!("worktree add --detach {}", root.display());
     node.clone.git(&add);
     let worktree = Checkout(root);
-    let mut merger = Merger::new(&worktree.0);
+    let mut merger = Merger::default();
     let second = merger.verdicts(&worktree.scan(), &node.inventory);
     assert!(std::sync::Arc::ptr_eq(
         &first[1].changed,
@@ -194,9 +194,12 @@ fn a_push_is_compared_anew_only_for_the_branches_whose_work_it_changes() {
     node.verdicts();
     theirs.push_edit("main", "main", 5, "lands");
     node.update(true);
+    let mut comparer = crate::compare::Comparer::new(&node.clone.0);
+    comparer.also_read(&node.inventory.objects);
+    let (lookup, ours) = (&mut comparer.open(), node.clone.scan());
     let findings = node
         .merger
-        .compare(&node.clone.scan(), &node.inventory, |_| true);
+        .compare(lookup, &ours, &node.inventory, |_| true);
     let mut anew = Vec::new();
     for finding in &findings {
         if let Finding::New(verdict) = finding {

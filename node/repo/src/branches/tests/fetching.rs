@@ -191,7 +191,7 @@ fn the_cache_survives_the_clones_gc() {
 
     node.clone.git("update-ref -d refs/remotes/origin/topic");
     node.clone.git("gc --prune=now");
-    node.merger = Merger::new(&node.clone.0);
+    node.merger = Merger::default();
     assert_eq!(node.rows(), ["origin/topic a.txt [[6, 6]]"]);
 }
 

@@ -9,7 +9,10 @@ type Change = fn(&Checkout);
 impl Node {
     fn changed_lines(&mut self, branch: &str, path: &str) -> ChangedLines {
         let ours = self.clone.scan().work;
-        self.merger.changed_lines(&ours, branch, &path.into())
+        let mut comparer = Comparer::new(&self.clone.0);
+        comparer.also_read(&self.inventory.objects);
+        self.merger
+            .changed_lines(&mut comparer.open(), &ours, branch, &path.into())
     }
 }
 

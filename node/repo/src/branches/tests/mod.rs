@@ -35,7 +35,7 @@ impl Node {
             },
             listing: None,
             updater: InventoryUpdater::new(git_dir.into(), clone.0.with_extension("cache")),
-            merger: Merger::new(&clone.0),
+            merger: Merger::default(),
             inventory: Inventory::default(),
             clone,
         }
@@ -177,7 +177,9 @@ impl Merger {
             Finding::New(verdict) => verdict,
             Finding::AsBefore(name) => panic!("no verdict on {name} is known"),
         };
-        let findings = self.compare(ours, inventory, |_| false);
+        let mut comparer = crate::compare::Comparer::new(&ours.root);
+        comparer.also_read(&inventory.objects);
+        let findings = self.compare(&mut comparer.open(), ours, inventory, |_| false);
         findings.into_iter().map(verdict).collect()
     }
 }
