@@ -141,7 +141,7 @@ impl Room {
     }
 
     /// Posts our unsent entries again under our new key. The `former` key now belongs to a copy of
-    /// this machine, which will never publish them.
+    /// this machine, which may lack them. If it has them too, readers get them twice.
     pub(super) fn post_unsent_again(&mut self, former: MachineKey) {
         self.journal.forget_own_page();
         for mut held in self.journal.unsent(former) {

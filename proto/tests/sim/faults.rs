@@ -73,7 +73,9 @@ pub const FAULTS: &[Fault] = &[
     ("a relay ends", 4, |world, _| world.relay_outage()),
     ("the remote is down", 2, World::remote_outage),
     ("the remote is wiped", 2, |world, _| {
-        world.remote.refs.clear()
+        let refs = std::mem::take(&mut world.remote.refs).into_values();
+        let keys = refs.map(|commit| (commit.key, None));
+        world.audit.plan.lost_their_ref.extend(keys)
     }),
     ("the remote is restored", 2, |world, _| {
         world.back_up_or_restore_remote()

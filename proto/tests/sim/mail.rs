@@ -154,6 +154,10 @@ impl World {
             );
         }
         let Mailbox { posted, stored } = &mut self.hosts[host].audit.mailbox;
+        // A copy moves its unsent entries to its new key, and the original may still deliver them.
+        for (removed, _) in changes.entries.iter().filter(|(_, held)| held.is_none()) {
+            stored.retain(|(author, _), at| at != removed || !self.audit.forked.contains(author));
+        }
         for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
             let (author, serial) = (held.author.key, serial(held));
             if let Some((posted, sending)) = posted

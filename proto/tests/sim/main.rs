@@ -34,8 +34,9 @@ const MAX_FAILURES: usize = 10;
 /// Stories too rare for the first few hundred: a private entry for a reader that lacks its author's
 /// key, copies that push in the same millisecond, a room that shrinks and grows again, an old card
 /// restored over a namesake's, an old state offered for a member that has rejoined, two rosters
-/// stored under a clock that was ahead, and a kill between the saves of a first fetch.
-const RARE_SEEDS: [u64; 8] = [1492, 3199, 3899, 4829, 8772, 732, 2535, 4720];
+/// stored under a clock that was ahead, a kill between the saves of a first fetch, a newcomer that
+/// never meets a removed taker, and a home that is copied with an unsent entry.
+const RARE_SEEDS: [u64; 10] = [1492, 3199, 3899, 4829, 8772, 732, 2535, 4720, 1148, 6062];
 
 /// `SIM_SEEDS=0..10000` runs others, and `SIM_SEEDS=7` tells that one's story.
 #[test]

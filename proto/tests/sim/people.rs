@@ -105,6 +105,7 @@ impl World {
         }
         let key = self.remote.authors[&lease.0];
         self.tell(format_args!("{name} of {key:?} is deleted"));
+        self.audit.plan.lost_their_ref.insert(key, None);
         for host in &mut self.hosts {
             host.revoked |= revoke
                 && host

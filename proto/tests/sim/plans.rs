@@ -39,6 +39,9 @@ pub const MOVES: &[Fault] = &[
 pub struct PlanAudit {
     /// A push that the remote forgets proves nothing.
     pub remote_went_back_at: Timestamp,
+    /// Each machine whose ref was taken from it, and when it had one again. Meanwhile the others drop
+    /// it, and a newcomer does not meet it.
+    pub lost_their_ref: BTreeMap<MachineKey, Option<Timestamp>>,
     /// A forced take's victim stays sure until it hears of it.
     forced: BTreeSet<TaskId>,
 }
@@ -268,10 +271,14 @@ impl World {
                         .get(key)
                         .is_none_or(|since| since.is_some_and(|at| at < began))
                 };
+                let is_dropped = |key: &MachineKey| {
+                    let back = self.audit.plan.lost_their_ref.get(key);
+                    back.is_some_and(|back| back.is_none_or(|at| at >= began))
+                };
                 let is_excused = !(has_kept(index, &theirs.key) && has_kept(other, &ours.key))
                     || [ours.key, theirs.key]
                         .iter()
-                        .any(|key| self.audit.forked.contains(key))
+                        .any(|key| self.audit.forked.contains(key) || is_dropped(key))
                     || self.audit.plan.forced.contains(&id)
                     || self.audit.plan.remote_went_back_at >= began;
                 assert!(is_excused, "m{index} and m{other} are both sure of {id}");

@@ -114,6 +114,11 @@ impl World {
                 };
                 let pushed =
                     may_write.and_then(|()| self.remote.update(name, lease.as_ref(), Some(commit)));
+                if let (Ok(()), Some(back)) =
+                    (&pushed, self.audit.plan.lost_their_ref.get_mut(&key))
+                {
+                    back.get_or_insert(self.now);
+                }
                 // The ref may have moved although the pusher never hears so.
                 Input::Pushed(if self.survives_loss() {
                     pushed.map(|()| id)
