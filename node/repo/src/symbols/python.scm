@@ -150,6 +150,12 @@
 ((block (match_statement) @lists.variant . (_) @exhaustive) (#match? @exhaustive "^[\\w. ]*assert_never\\("))
 ((function_definition return_type: (_) @_result body: (block (match_statement) @lists.variant @exhaustive .))
   (#not-match? @_result "^(None|Any)$") (#not-match? @exhaustive "case [a-z_]\\w*( as \\w+)?\\s*:"))
+; So does a chain of `if` and `elif` that says so.
+((if_statement alternative: (else_clause body: (_) @exhaustive)) @lists.variant (#match? @exhaustive "^[\\w. ]*assert_never\\("))
+(if_statement
+  [condition: (comparison_operator ["is" "=="] . [(attribute object: (identifier) @of attribute: (_) @item) (string (string_content) @item)])
+   alternative: (_ condition: (comparison_operator ["is" "=="] . [(attribute attribute: (_) @item) (string (string_content) @item)]))]
+  alternative: (else_clause)) @list
 
 ((class_definition name: (_) @owner body: (block
   (decorated_definition (decorator) @_abstract definition: (function_definition name: (_) @demands.method))))

@@ -21,6 +21,8 @@
 (class_body (_ name: (_) @name type: (_) @shape !index_type))
 (class_declaration name: (_) @name @type @self body: (_) @within @concrete) @definition
 (abstract_class_declaration name: (_) @name @type @self body: (_) @within) @definition
+; Even an abstract class must declare each member of an interface that it implements.
+(abstract_class_declaration name: (_) @name (_ . (implements_clause)) body: (_) @concrete)
 (interface_declaration name: (_) @name @type @self body: (_) @within) @definition
 (type_alias_declaration name: (_) @name @type value: (_) @base) @definition
 (enum_declaration name: (_) @name @type) @definition

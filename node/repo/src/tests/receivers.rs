@@ -509,4 +509,10 @@ fn a_typescript_method_is_owed_through_an_abstract_class() {
         "new.ts",
         &cases,
     );
+    let files = [(
+        "page.ts",
+        "export interface Page { }\nexport abstract class Tag implements Page {}\n",
+    )];
+    let heir = ("class New extends Tag {}", false);
+    check(&files, ["{ }", "{ draw(): void }"], "new.ts", &[heir]);
 }

@@ -75,6 +75,11 @@ fn a_required_field() {
 fn a_variant() {
     let arms = "    match m:\n        case Mode.FAST: return 1\n        case Mode.SLOW: return 2\n";
     let function = |result, rest| new(&format!("def f(m) -> {result}:\n{arms}{rest}"));
+    let chain = |last: &str| {
+        new(&format!(
+            "def f(m):\n    if m is Mode.FAST: return 1\n    elif m == Mode.SLOW: return 2\n    else: {last}\n"
+        ))
+    };
     check(
         BASE,
         &[Swap(SHOP, "SLOW = 2", "SLOW = 2\n    IDLE = 3")],
@@ -86,6 +91,8 @@ fn a_variant() {
             ),
             (Add(NEW, &function("int", "        case _: return 0")), ""),
             (Add(NEW, &function("int", "    return 0")), ""),
+            (Add(NEW, &chain("assert_never(m)")), "Variant IDLE"),
+            (Add(NEW, &chain("return 0")), ""),
         ],
     );
     check(

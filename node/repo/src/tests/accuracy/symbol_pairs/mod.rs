@@ -220,14 +220,18 @@ impl<'a> Study<'a> {
             // The author would give the new part to the existing types that must fit. That leaves
             // only the additions that spell out a value or a type of their own.
             let is_typescript = site.language == Language::TypeScript;
-            let is_new_part = mutation == Mutation::RequiredMethod
-                || mutation == Mutation::RequiredField && is_typescript;
-            if is_new_part && site.is_structural() {
-                verdicts.retain(|index, is_broken| {
-                    let is_literal = is_typescript && errors.at_braces.contains(index);
-                    !*is_broken || is_literal || self.additions[*index].form == Form::Implementation
-                });
-            }
+            let is_implementation =
+                |index: &usize| self.additions[*index].form == Form::Implementation;
+            verdicts.retain(|index, is_broken| match mutation {
+                _ if !*is_broken || !site.is_structural() => true,
+                // A literal that lacks a method is a construction, which is of the kind `field`.
+                Mutation::RequiredMethod if is_typescript => errors.at_classes.contains(index),
+                Mutation::RequiredMethod => is_implementation(index),
+                Mutation::RequiredField if is_typescript => {
+                    errors.at_braces.contains(index) || is_implementation(index)
+                }
+                _ => true,
+            });
             // An item of Rust is never hidden from its own file. Errors there follow from a broken import.
             if mutation == Mutation::Hide && site.language == Language::Rust {
                 verdicts.retain(|index, is_broken| {

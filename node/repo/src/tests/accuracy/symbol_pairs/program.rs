@@ -34,6 +34,8 @@ pub struct Errors {
     pub in_additions: BTreeSet<usize>,
     /// Those of them in which a line with an error opens a literal or a class.
     pub at_braces: BTreeSet<usize>,
+    /// Those in which it opens a class.
+    pub at_classes: BTreeSet<usize>,
     /// The first side's own added lines are wrong.
     pub in_edit: bool,
     /// Paths and lines of the sources.
@@ -130,6 +132,9 @@ impl Workbench {
                     errors.in_additions.insert(*number);
                     if text.contains('{') {
                         errors.at_braces.insert(*number);
+                    }
+                    if text.contains("class ") {
+                        errors.at_classes.insert(*number);
                     }
                 }
                 Some((_, Origin::Addition(None))) => errors.in_edit = true,
