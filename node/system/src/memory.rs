@@ -32,20 +32,21 @@ mod allocator {
 #[cfg(target_env = "musl")]
 #[allow(
     unsafe_code,
-    reason = "the function takes a plain flag, and may be called on any thread"
+    reason = "both functions take plain numbers, and may be called on any thread"
 )]
 mod allocator {
+    use libmimalloc_sys::{mi_collect, mi_option_purge_delay, mi_option_set};
+
     #[global_allocator]
     static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-    unsafe extern "C" {
-        safe fn mi_collect(force: bool);
+    /// Gives free pages back at once. Otherwise that waits for a later allocation, and a daemon at rest makes none.
+    pub fn keep_little() {
+        unsafe { mi_option_set(mi_option_purge_delay, 0) }
     }
 
-    pub fn keep_little() {}
-
     pub fn trim() {
-        mi_collect(true);
+        unsafe { mi_collect(true) }
     }
 }
 
