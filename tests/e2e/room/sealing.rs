@@ -33,7 +33,7 @@ fn up_says_what_is_shared_and_with_whom() {
          Shared: tasks, your git name, branches, paths, line ranges and symbol names; never prompts or file contents.\n\
          {SEALED}\n\
          Updates travel by git alone; --relay URL or --direct makes them live.\n\
-         Next: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
+         Next: `presence overlap`, `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
         world.remote.display()
     );
     assert_eq!(world.machine("desk").up(&[]), expected);

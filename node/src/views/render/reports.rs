@@ -61,7 +61,7 @@ pub fn joined(joined: &Joined) -> String {
     format!(
         "{STRONG}{}{STRONG:#} is up on {}{taken}, with {}.\n\
          Shared: tasks, your git name, branches, paths, line ranges and symbol names; {prompts}.\n\
-         {readers}\n{}.\n{waiting}Next: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
+         {readers}\n{}.\n{waiting}Next: `presence overlap`, `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
         room.machine,
         room.remote,
         if others == 0 {
