@@ -13,7 +13,7 @@ use super::clash::Clash;
 use super::history::{Answers, History};
 use super::locate::{Locator, Places, WorkingFiles, joined};
 use super::merge::{self, Conflict, Meeting, Outcome};
-use super::objects::Objects;
+use super::objects::{Marks, Objects};
 use super::overlap::{Level, Overlap};
 use super::quiet::{Kind, has_only_quiet_kinds};
 use super::work::Work;
@@ -22,6 +22,8 @@ use crate::git::diff::Lines;
 
 /// Each clash that is located costs a pass over the file.
 const MAX_LOCATED_CLASHES: usize = 16;
+/// Each worktree keeps the attributes of this many paths between two series.
+const MAX_KEPT_MARKS: usize = 256;
 
 /// Holds one checkout's caches from one series of comparisons to the next.
 pub struct Comparer {
@@ -29,6 +31,7 @@ pub struct Comparer {
     fetched: Option<PathBuf>,
     answers: Answers,
     places: Places,
+    marks: Marks,
 }
 
 impl Comparer {
@@ -38,6 +41,7 @@ impl Comparer {
             fetched: None,
             answers: Answers::default(),
             places: Places::default(),
+            marks: Marks::default(),
         }
     }
 
@@ -49,12 +53,21 @@ impl Comparer {
     /// Starts a series of comparisons. Objects that were missing in the last series are looked for
     /// again, and working files are read anew.
     pub fn open(&mut self) -> Lookup<'_> {
+        self.marks.take();
+        self.resume()
+    }
+
+    /// Like [`Self::open`], for a checkout that has not changed since, and so has the same attributes.
+    pub fn resume(&mut self) -> Lookup<'_> {
+        if self.marks.get_mut().len() > MAX_KEPT_MARKS {
+            self.marks.take();
+        }
         self.answers.forget_missing();
         self.places.forget_missing();
         Lookup {
             answers: &mut self.answers,
             places: &mut self.places,
-            objects: Objects::new(&self.root, self.fetched.as_deref()),
+            objects: Objects::new(&self.root, self.fetched.as_deref(), &self.marks),
             reading: WorkingFiles::default(),
             missed: false,
         }
@@ -81,6 +94,11 @@ pub struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
+    /// Spares opening the repository that was given to [`Comparer::also_read`], if the caller has it open.
+    pub fn take_fetched(&mut self, repo: Option<gix::Repository>) {
+        self.objects.take_fetched(repo);
+    }
+
     /// The repository that was given to [`Comparer::also_read`].
     pub(crate) fn fetched(&self) -> Option<&gix::Repository> {
         self.objects.fetched()

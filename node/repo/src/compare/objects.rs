@@ -29,6 +29,9 @@ pub enum FolderRenames {
     Conflicting,
 }
 
+/// What the attributes say of each path. Many sides change the same file, and a look reads rules from disk.
+pub type Marks = RefCell<HashMap<String, Marked>>;
+
 /// The repositories are opened on first use and closed after one series of comparisons, so that an
 /// idle daemon maps no packs.
 pub struct Objects<'a> {
@@ -39,23 +42,31 @@ pub struct Objects<'a> {
     /// The repositories of this machine's other checkouts.
     others: RefCell<HashMap<PathBuf, Option<Repository>>>,
     attributes: OnceCell<Option<RefCell<Attributes>>>,
+    marks: &'a Marks,
     working_items: RefCell<HashMap<PathBuf, Option<Item>>>,
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(root: &'a Path, fetched: Option<&'a Path>) -> Self {
+    pub fn new(root: &'a Path, fetched: Option<&'a Path>, marks: &'a Marks) -> Self {
         Self {
             root,
             repo: OnceCell::new(),
             fetched: (fetched, OnceCell::new()),
             others: RefCell::default(),
             attributes: OnceCell::new(),
+            marks,
             working_items: RefCell::default(),
         }
     }
 
     pub fn repo(&self) -> Option<&Repository> {
         self.repo.get_or_init(|| open_checkout(self.root)).as_ref()
+    }
+
+    pub fn take_fetched(&mut self, repo: Option<Repository>) {
+        if repo.is_some() {
+            self.fetched.1 = repo.into();
+        }
     }
 
     pub fn fetched(&self) -> Option<&Repository> {
@@ -166,14 +177,19 @@ impl<'a> Objects<'a> {
 
     /// What the checkout's attributes say of `path`.
     pub fn marks(&self, path: &str) -> Marked {
+        if let Some(marked) = self.marks.borrow().get(path) {
+            return *marked;
+        }
         let Some(repo) = self.repo().filter(|_| is_inside(path)) else {
             return Marked::default();
         };
         let read = || Attributes::read(repo).map(RefCell::new);
-        match self.attributes.get_or_init(read) {
-            Some(attributes) => attributes.borrow_mut().of(repo, path),
-            None => Marked::default(),
-        }
+        let Some(attributes) = self.attributes.get_or_init(read) else {
+            return Marked::default();
+        };
+        let marked = attributes.borrow_mut().of(repo, path);
+        self.marks.borrow_mut().insert(path.into(), marked);
+        marked
     }
 
     pub fn folder_renames(&self) -> FolderRenames {

@@ -1,7 +1,5 @@
 //! Recognises quiet files, such as lock files, in which an overlap is not worth an interruption.
 
-use std::collections::HashMap;
-
 use gix::Repository;
 use gix::attrs::StateRef;
 use gix::attrs::search::Outcome;
@@ -59,9 +57,6 @@ pub enum Merging {
 pub struct Attributes {
     rules: Stack,
     found: Outcome,
-    /// Results are cached, since many sides change the same file and each change of folder reads
-    /// rules from disk.
-    known: HashMap<String, Marked>,
 }
 
 /// What the attributes say of one path.
@@ -81,20 +76,10 @@ impl Attributes {
         Some(Self {
             rules: rules.detach(),
             found,
-            known: HashMap::new(),
         })
     }
 
     pub fn of(&mut self, repo: &Repository, path: &str) -> Marked {
-        if let Some(marked) = self.known.get(path) {
-            return *marked;
-        }
-        let marked = self.look_up(repo, path);
-        self.known.insert(path.to_owned(), marked);
-        marked
-    }
-
-    fn look_up(&mut self, repo: &Repository, path: &str) -> Marked {
         let mut marked = Marked::default();
         let Ok(entry) = self.rules.at_entry(path, Some(Mode::FILE), &repo.objects) else {
             return marked;

@@ -2,6 +2,7 @@
 //! when a session's process exits, and run comparisons.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use presence_system::{memory, now};
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::{LiveRoom, RoomHandle};
-use crate::decisions::overlap::AsOf;
+use crate::decisions::overlap::{AsOf, Store};
 
 /// Timers stand still while the machine sleeps, so a long one must look at the clock in between.
 const MAX_SLEEP: Duration = Duration::from_secs(20);
@@ -82,6 +83,7 @@ impl RoomHandle {
 
     async fn keep_comparing(self) {
         let is_due = |room: &LiveRoom| room.comparisons.due(&room.sides, now()).is_some();
+        let mut store = Store::default();
         loop {
             self.until(is_due).await;
             let next_job = |room: &mut LiveRoom| {
@@ -94,12 +96,17 @@ impl RoomHandle {
             // A comparison that panics is given up. Peers choose what is compared, and must not be
             // able to end the daemon that way.
             let abandoned = job.abandoned();
-            let finished = spawn_blocking(|| job.run()).await.unwrap_or(abandoned);
+            let mut lent = take(&mut store);
+            let finished;
+            (finished, store) = spawn_blocking(|| (job.run(&mut lent), lent))
+                .await
+                .unwrap_or((abandoned, Store::default()));
             if let Some((root, backlog)) = self.update(|room| room.comparisons.finish(finished)) {
                 spawn_local(self.clone().parse(root, backlog));
             }
             // The next job would only take the memory back.
             if !is_due(&self.read()) {
+                store = Store::default();
                 _ = spawn_blocking(memory::trim).await;
             }
         }

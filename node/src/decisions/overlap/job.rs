@@ -14,7 +14,7 @@ use presence_repo::symbols::Backlog;
 
 use super::steps::Chosen;
 use super::worker::{Pair, SharedWorker};
-use super::{AsOf, Side, SideId, their_path};
+use super::{AsOf, Side, SideId, Store, their_path};
 
 /// An object that was missing may arrive with any fetch, also one that changes no footprint.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
@@ -82,14 +82,22 @@ impl Results {
 }
 
 impl Job {
-    pub fn run(self) -> Finished {
+    pub fn run(self, store: &mut Store) -> Finished {
         let Ok(mut worker) = self.worker.lock() else {
             return self.abandoned();
         };
         let now = self.as_of.at;
         let ((), backlog) = Backlog::collect(|| {
             let inventory = self.inventory.as_deref();
-            worker.compare(&self.ours, &self.others, inventory, now, now + RETRY_AFTER);
+            let objects = inventory.and_then(|inventory| store.open(inventory, self.as_of));
+            worker.compare(
+                &self.ours,
+                &self.others,
+                inventory,
+                objects,
+                now,
+                now + RETRY_AFTER,
+            );
         });
         if !backlog.is_empty() {
             worker.await_parses(&self.earlier.with_repeats);

@@ -19,6 +19,7 @@ mod shared;
 mod side;
 mod sides;
 mod steps;
+mod store;
 #[cfg(test)]
 mod tests;
 mod topics;
@@ -44,6 +45,7 @@ pub use self::scope::Scope;
 pub use self::shared::SharedWork;
 pub use self::side::{About, Side, SideId};
 pub use self::sides::Sides;
+pub use self::store::Store;
 pub use self::verdict::{Question, TargetGap};
 use super::checkouts::{Checkout, Mute};
 use crate::api::Source;

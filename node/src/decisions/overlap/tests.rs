@@ -29,7 +29,7 @@ impl Team {
         std::iter::from_fn(|| {
             self.comparisons
                 .next_job(&self.sides, |_| None, now)
-                .map(|job| self.comparisons.finish(job.run()))
+                .map(|job| self.comparisons.finish(job.run(&mut Store::default())))
         })
         .count()
     }

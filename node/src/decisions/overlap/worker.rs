@@ -89,11 +89,13 @@ impl Worker {
         }))
     }
 
+    /// `objects` is the repository of the `inventory`.
     pub(super) fn compare(
         &mut self,
         ours: &Arc<Side>,
         others: &[Arc<Side>],
         inventory: Option<&Inventory>,
+        objects: Option<gix::Repository>,
         now: Timestamp,
         retry_at: Timestamp,
     ) {
@@ -109,7 +111,12 @@ impl Worker {
         if let Some(inventory) = inventory {
             self.comparer.also_read(&inventory.objects);
         }
-        let lookup = &mut self.comparer.open();
+        let lookup = &mut if is_same_work {
+            self.comparer.resume()
+        } else {
+            self.comparer.open()
+        };
+        lookup.take_fetched(objects);
         self.checkouts.retain(may_stand);
         if awaited_parses || !is_same_work || !is_same_inventory {
             let old_target = self.merger.target();
@@ -204,7 +211,7 @@ impl Worker {
             earlier.clear();
         }
         self.attributes = attributes;
-        let lookup = self.comparer.open();
+        let lookup = self.comparer.resume();
         let mut live: Vec<_> = others
             .iter()
             .filter(|side| side.source == Some(Source::Session))
