@@ -277,7 +277,8 @@ impl Versions<'_> {
             let is_new = |name: &&Name| {
                 !before.contains(*name) || *part == Part::Method && self.is_required_anew(of, name)
             };
-            let added: Vec<_> = names.iter().filter(is_new).cloned().collect();
+            let told = names.difference(&self.new.items.phrases);
+            let added: Vec<_> = told.filter(is_new).cloned().collect();
             let is_reshaped = |name| *part == Part::Method && self.is_reshaped(of, name);
             if added.is_empty() && !before.iter().any(is_reshaped) {
                 continue;

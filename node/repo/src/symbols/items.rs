@@ -29,6 +29,8 @@ pub struct Items {
     pub imports: Vec<Written>,
     /// The required parts of each type.
     pub demands: BTreeMap<(Part, Name), BTreeSet<Name>>,
+    /// The variants that are strings and no names. They count as source, so only their digests are sent.
+    pub phrases: BTreeSet<Name>,
     pub lists: Vec<List>,
     pub taken: BTreeMap<Taken, Taker>,
 }
@@ -115,6 +117,7 @@ impl Items {
             exports_unknown_names: reader.all("glob.export").next().is_some(),
             imports: reader.imports(),
             demands: reader.demands(),
+            phrases: reader.phrases(),
             lists: reader.lists(),
             taken: reader.taken(scopes.grammar),
         }
@@ -265,6 +268,22 @@ impl<'a, 'tree> Reader<'a, 'tree> {
             }
         }
         demands
+    }
+
+    fn phrases(&self) -> BTreeSet<Name> {
+        /// A longer string may be a key or a token.
+        const MAX_NAME_BYTES: usize = 40;
+        let is_phrase = |node: &Node| {
+            let text = self.text(*node);
+            let is_sign = |byte: &u8| {
+                byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_/-".contains(byte)
+            };
+            node.kind().starts_with("string")
+                && (text.len() > MAX_NAME_BYTES || text.iter().any(is_sign))
+        };
+        let variants = self.all("demands.variant").chain(self.all("tag"));
+        let phrases = variants.map(|(node, _)| node).filter(is_phrase);
+        phrases.map(|node| self.word(node)).collect()
     }
 
     fn lists(&self) -> Vec<List> {

@@ -137,7 +137,7 @@
   (#match? @_bases "Enum\\b") (#not-match? @demands.variant "^_"))
 (module (expression_statement (assignment left: (identifier) @whole.variant right: [(subscript) (binary_operator)] @within)))
 ((subscript value: (_) @_literal subscript: (string (string_content) @demands.variant))
-  (#match? @_literal "Literal$") (#match? @demands.variant "(?-u)^[\\w\\x80-\\xff-]{1,40}$"))
+  (#match? @_literal "Literal$"))
 ((subscript value: (_) @_union subscript: (identifier) @demands.variant) (#match? @_union "Union$"))
 ((binary_operator "|" right: (identifier) @demands.variant) (#match? @demands.variant "^[A-Z][a-z]"))
 ((binary_operator left: (identifier) @demands.variant "|") (#match? @demands.variant "^[A-Z][a-z]"))

@@ -165,14 +165,12 @@
 (enum_declaration name: (_) @owner body: (_ [(property_identifier) @demands.variant (enum_assignment name: (_) @demands.variant)]))
 (type_alias_declaration name: (_) @whole.variant value: (union_type) @within)
 (property_signature name: (_) @whole.variant type: (type_annotation (union_type) @within))
-((union_type [
+(union_type [
   (type_identifier) @demands.variant
   (literal_type (string (string_fragment) @demands.variant))
   (object_type . (property_signature type: (type_annotation (literal_type (string (string_fragment) @demands.variant)))))])
-  (#match? @demands.variant "(?-u)^[\\w\\x80-\\xff/-]{1,40}$"))
-((_ name: (type_identifier) @owner
+(_ name: (type_identifier) @owner
   (_ . (property_signature type: (type_annotation (literal_type (string (string_fragment) @tag))))))
-  (#match? @tag "(?-u)^[\\w\\x80-\\xff/-]{1,40}$"))
 ; A switch needs all its cases only if it says so, or if the function must return from it.
 (switch_statement) @lists.variant @rest
 (switch_case value: [(string (string_fragment) @item) (_ object: (identifier) @of property: (_) @item)])
