@@ -6,7 +6,7 @@ use gix::bstr::ByteSlice;
 use presence_proto::footprint::{Definition, Digest, Fact, Part, Reach, Symbols};
 use presence_proto::text::{Name, RepoPath};
 
-use super::items::{List, Taken};
+use super::items::{List, PHRASE_MARK, Taken};
 use super::modules::{self, last_segment};
 use super::outline::Outline;
 use super::packages::{Arrivals, Residents};
@@ -277,7 +277,7 @@ impl Versions<'_> {
             let is_new = |name: &&Name| {
                 !before.contains(*name) || *part == Part::Method && self.is_required_anew(of, name)
             };
-            let told = names.difference(&self.new.items.phrases);
+            let told = names.iter().filter(|name| !name.starts_with(PHRASE_MARK));
             let added: Vec<_> = told.filter(is_new).cloned().collect();
             let is_reshaped = |name| *part == Part::Method && self.is_reshaped(of, name);
             if added.is_empty() && !before.iter().any(is_reshaped) {

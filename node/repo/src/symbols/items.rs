@@ -17,6 +17,10 @@ use super::modules::Written;
 use super::outline::{Span, word};
 use super::scopes::Scopes;
 
+/// This starts a part that is a *phrase*: a string that is no name, such as `'not found'`. A phrase
+/// counts as source, so only its digest is sent.
+pub const PHRASE_MARK: char = '"';
+
 #[derive(Default)]
 pub struct Items {
     /// How far each definition can be used, for each of its overloads in turn.
@@ -29,8 +33,6 @@ pub struct Items {
     pub imports: Vec<Written>,
     /// The required parts of each type.
     pub demands: BTreeMap<(Part, Name), BTreeSet<Name>>,
-    /// The variants that are strings and no names. They count as source, so only their digests are sent.
-    pub phrases: BTreeSet<Name>,
     pub lists: Vec<List>,
     pub taken: BTreeMap<Taken, Taker>,
 }
@@ -117,7 +119,6 @@ impl Items {
             exports_unknown_names: reader.all("glob.export").next().is_some(),
             imports: reader.imports(),
             demands: reader.demands(),
-            phrases: reader.phrases(),
             lists: reader.lists(),
             taken: reader.taken(scopes.grammar),
         }
@@ -241,7 +242,7 @@ impl<'a, 'tree> Reader<'a, 'tree> {
             .collect();
         let tags: BTreeMap<_, _> = self
             .all("tag")
-            .filter_map(|(tag, statement)| Some((self.owner(tag, statement)?, self.word(tag))))
+            .filter_map(|(tag, statement)| Some((self.owner(tag, statement)?, self.part(tag))))
             .collect();
         let roles = [
             (Part::Field, "demands.field", "whole.field"),
@@ -255,7 +256,7 @@ impl<'a, 'tree> Reader<'a, 'tree> {
                 if optional.contains(&node.start_byte()) {
                     continue;
                 }
-                let mut name = self.word(node);
+                let mut name = self.part(node);
                 let owner = match (self.owner(node, statement), wholes.around(node).next()) {
                     (Some(owner), _) => owner,
                     (None, Some(whole)) => {
@@ -270,20 +271,20 @@ impl<'a, 'tree> Reader<'a, 'tree> {
         demands
     }
 
-    fn phrases(&self) -> BTreeSet<Name> {
+    /// The name of a field, a variant or a method. A phrase is kept whole, so that it equals no name.
+    fn part(&self, node: Node) -> Name {
         /// A longer string may be a key or a token.
         const MAX_NAME_BYTES: usize = 40;
-        let is_phrase = |node: &Node| {
-            let text = self.text(*node);
-            let is_sign = |byte: &u8| {
-                byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_/-".contains(byte)
-            };
-            node.kind().starts_with("string")
-                && (text.len() > MAX_NAME_BYTES || text.iter().any(is_sign))
-        };
-        let variants = self.all("demands.variant").chain(self.all("tag"));
-        let phrases = variants.map(|(node, _)| node).filter(is_phrase);
-        phrases.map(|node| self.word(node)).collect()
+        let text = String::from_utf8_lossy(self.text(node));
+        let text = text.trim_matches(['"', '\'']);
+        let is_sign = |c: char| c.is_ascii() && !c.is_alphanumeric() && !"_/-".contains(c);
+        if node.kind().starts_with("string")
+            && (text.len() > MAX_NAME_BYTES || text.contains(is_sign))
+        {
+            format!("{PHRASE_MARK}{text}").into()
+        } else {
+            self.word(node)
+        }
     }
 
     fn lists(&self) -> Vec<List> {
@@ -327,7 +328,7 @@ impl<'a, 'tree> Reader<'a, 'tree> {
             );
             draft
                 .names
-                .extend(statement.all("item").map(|item| self.word(item)));
+                .extend(statement.all("item").map(|item| self.part(item)));
             draft
                 .unnamed
                 .extend(statement.all("unnamed").map(|node| node.start_byte()));

@@ -169,7 +169,11 @@ fn a_variant() {
     );
     // A string that is no name is never told, but it helps to recognise the union.
     let base = [("top.ts", "export type T = 'only' | 'with ties'\n")];
-    for (added, expected) in [("'all'", "Variant all"), ("'a private note'", "")] {
+    for (added, expected) in [
+        ("'all'", "Variant all"),
+        ("'ties'", "Variant ties"),
+        ("'a private note'", ""),
+    ] {
         let edit = Swap("top.ts", "'only'", &format!("'only' | {added}"));
         let user = strings("only", "with ties");
         check(&base, &[edit], &[(Add("top.ts", &user), expected)]);
