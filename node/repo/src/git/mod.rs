@@ -34,6 +34,7 @@ pub use self::cache::Cache;
 pub use self::config::Config;
 pub use self::environment::{Environment, ONE_COMMAND_VARIABLES, SSH_AGENT};
 pub use self::failure::{Fault, Operation, PUSHES_ELSEWHERE, Stopped};
+pub use self::listing::Stamp;
 pub use self::ref_store::RefStore;
 pub use self::remote::{Remote, RemoteChoice};
 pub use self::repository::{Repository, common_dir_of};

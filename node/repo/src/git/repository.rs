@@ -15,7 +15,7 @@ use crate::git::{RefStore, Spelling};
 pub struct Repository {
     /// The top of the working tree, or the repository itself if it is bare. It has no symbolic links.
     pub root: PathBuf,
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
     /// The git folder that all worktrees of the clone share.
     pub common_dir: PathBuf,
 }

@@ -27,7 +27,7 @@ pub(super) const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
 const PEER_TIMEOUT: Duration = Duration::from_millis(500);
 
 impl Daemon {
-    /// Asks git afresh where the repository leads, and with `--remote` sends it elsewhere.
+    /// Works out again where the repository leads, and with `--remote` sends it elsewhere.
     pub(super) async fn room_to_join(
         &self,
         repository: &Repository,

@@ -75,7 +75,7 @@ impl Registry {
         Ok(place)
     }
 
-    /// Asks git afresh. `requested` is the argument of `--remote`.
+    /// Goes by git's settings, and by no remembered place. `requested` is the argument of `--remote`.
     pub async fn find_place(
         &self,
         repository: &Repository,

@@ -93,7 +93,7 @@ impl RoomHandle {
         Watching(self.clone())
     }
 
-    /// Finds the way to the remote. It reads git's configuration anew each time, so a rotated
+    /// Finds the way to the remote. It follows git's configuration, so a rotated
     /// password needs no restart.
     pub async fn access(&self) -> Result<Access, GitError> {
         self.until(|room| room.git.has_routes).await;
