@@ -50,7 +50,6 @@ impl Backends {
         })
     }
 
-    /// `folder` must not have a watch yet: Windows would leak the first.
     pub fn watch(&mut self, folder: &Path) -> Result<()> {
         match self {
             Self::Shared(backend, mode) => backend.watch(folder, *mode),

@@ -271,8 +271,8 @@ impl Watches {
         self.report_changed(uncovered);
     }
 
-    /// Has the watch that covers `folder` renewed. Only Windows needs this, where a watch ends silently when its
-    /// events do not fit their buffer.
+    /// Has the watch that covers `folder` renewed. Only Windows needs this, where a watch ends after a
+    /// failed read.
     fn distrust(&self, folder: &Path) {
         let mut holdings = lock(&self.holdings);
         if self.system == System::Windows
