@@ -9,9 +9,9 @@
 //! sure.
 //!
 //! Two unforced takes of one task are never both sure. The exceptions are a machine whose state was restored
-//! or copied, one that another has dropped from its members meanwhile, a remote that was rolled back, and a
-//! machine that joins while a member still runs 0.2.0. Every machine then picks the later take, and the
-//! loser's session is told.
+//! or copied, one that another has dropped from its members meanwhile, one whose ref was deleted before the
+//! other had met it, a remote that was rolled back, and a machine that joins while a member still runs 0.2.0.
+//! Every machine then picks the later take, and the loser's session is told.
 
 mod drafts;
 mod history;

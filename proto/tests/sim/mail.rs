@@ -155,8 +155,12 @@ impl World {
         }
         let Mailbox { posted, stored } = &mut self.hosts[host].audit.mailbox;
         // A copy moves its unsent entries to its new key, and the original may still deliver them.
+        let saved = changes.entries.iter().filter_map(|(_, held)| held.as_ref());
+        let moved = Vec::from_iter(saved.filter(|held| held.sending.is_some()).map(serial));
         for (removed, _) in changes.entries.iter().filter(|(_, held)| held.is_none()) {
-            stored.retain(|(author, _), at| at != removed || !self.audit.forked.contains(author));
+            stored.retain(|(author, serial), at| {
+                at != removed || !self.audit.forked.contains(author) || !moved.contains(serial)
+            });
         }
         for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
             let (author, serial) = (held.author.key, serial(held));

@@ -262,23 +262,19 @@ impl World {
                 .filter(|((task, _), it)| *task == id && it.is_sure);
             for (_, theirs) in rivals {
                 let began = ours.taken_at.min(theirs.taken_at);
-                // A machine that has yet to hear of a newcomer has no excuse.
-                let has_kept = |host: usize, key| {
-                    self.hosts[host]
-                        .audit
-                        .taker
-                        .met
-                        .get(key)
-                        .is_none_or(|since| since.is_some_and(|at| at < began))
-                };
-                let is_dropped = |key: &MachineKey| {
+                let lacked_ref = |key| {
                     let back = self.audit.plan.lost_their_ref.get(key);
                     back.is_some_and(|back| back.is_none_or(|at| at >= began))
+                };
+                // A machine that has yet to hear of another has no excuse, unless that one had no ref.
+                let has_kept = |host: usize, key| match self.hosts[host].audit.taker.met.get(key) {
+                    Some(since) => since.is_some_and(|at| at < began),
+                    None => !lacked_ref(key),
                 };
                 let is_excused = !(has_kept(index, &theirs.key) && has_kept(other, &ours.key))
                     || [ours.key, theirs.key]
                         .iter()
-                        .any(|key| self.audit.forked.contains(key) || is_dropped(key))
+                        .any(|key| self.audit.forked.contains(key))
                     || self.audit.plan.forced.contains(&id)
                     || self.audit.plan.remote_went_back_at >= began;
                 assert!(is_excused, "m{index} and m{other} are both sure of {id}");
