@@ -45,6 +45,18 @@ fn quiet_files_never_interrupt_and_stay_visible() {
 }
 
 #[test]
+fn a_verdict_follows_the_clones_own_attributes() {
+    let (_relay, desk, laptop) = pair();
+    share(&desk, &laptop, &[("notes.txt", "one\n")]);
+    desk.write(".git/info/attributes", "notes.txt merge=union\n");
+    laptop.write("notes.txt", "one\ntheirs\n");
+    desk.write("notes.txt", "one\nours\n");
+    sees_overlaps(&desk, &["file notes.txt"]);
+    desk.write(".git/info/attributes", "");
+    sees_overlaps(&desk, &["lines notes.txt"]);
+}
+
+#[test]
 fn files_that_are_merely_shared_get_one_line_that_names_the_sessions() {
     let (_relay, desk, laptop) = pair();
     let names = ["a.txt", "b.txt", "c.txt"];

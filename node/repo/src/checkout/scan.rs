@@ -291,6 +291,7 @@ impl Scanner {
             left_out,
             is_parsing: self.is_parsing,
             unparsed: self.names.unparsed(),
+            local_attributes: odb::local_attributes(repo),
             filtered: filtered.map(|(path, _)| path.to_string()).collect(),
             root: self.root.clone(),
             followed,

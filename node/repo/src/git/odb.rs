@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use gix::bstr::{BStr, BString};
+use gix::bstr::{BStr, BString, ByteSlice};
 use gix::diff::tree::{Recorder, State, recorder};
 use gix::objs::TreeRefIter;
 use gix::objs::tree::{EntryKind, EntryMode};
@@ -13,6 +13,7 @@ use gix::sec::{Permission, Trust};
 use gix::{ObjectId, Repository};
 use presence_proto::footprint::{self, Mode};
 
+use super::listing::{Stamp, stamp};
 use super::settings::GitSettings;
 
 /// Larger files are data or generated code, and reading them would cost more memory than the daemon has.
@@ -43,6 +44,15 @@ pub fn open(root: &Path) -> Result<Repository> {
             "core.deltaBaseCacheLimit=4m",
         ]);
     Ok(options.open(root)?)
+}
+
+/// The stamps of the files of attributes that are outside the working tree.
+pub(crate) fn local_attributes(repo: &Repository) -> [Stamp; 2] {
+    let users = repo.config_snapshot().string("core.attributesFile");
+    [
+        stamp(&repo.common_dir().join("info/attributes")),
+        users.and_then(|path| stamp(&path.to_path_lossy())),
+    ]
 }
 
 /// Removes the filter programs from the configuration in memory, and returns their names.

@@ -13,7 +13,7 @@ use presence_repo::branches::{Finding, Gap, Inventory, Merger, Verdict};
 use presence_repo::checkout::Snapshot;
 use presence_repo::compare::overlap::{Overlap, combine};
 use presence_repo::compare::{ChangedLines, Comparer, Doubt, Level, Lookup};
-use presence_repo::git::odb;
+use presence_repo::git::{Stamp, odb};
 
 use super::numbers::add_clashes;
 use super::{About, Side, SideId, their_path};
@@ -42,8 +42,8 @@ pub struct Worker {
     pub(super) pushed: Vec<Pair>,
     /// The quiet paths of each footprint.
     quiet: BTreeMap<SideId, (Arc<Footprint>, Vec<RepoPath>)>,
-    /// What decides the attributes from which `quiet` was read: our head, and our changes to them.
-    attributes: (Option<Name>, Vec<ChangedFile>),
+    /// What decides the attributes from which `quiet` was read: our head, our changes to them, and the local ones.
+    attributes: (Option<Name>, Vec<ChangedFile>, Option<[Stamp; 2]>),
 }
 
 /// The result of comparing our side with one other.
@@ -85,7 +85,7 @@ impl Worker {
             checkouts: Vec::new(),
             pushed: Vec::new(),
             quiet: BTreeMap::new(),
-            attributes: (None, Vec::new()),
+            attributes: Default::default(),
         }))
     }
 
@@ -205,7 +205,8 @@ impl Worker {
             .files()
             .iter()
             .filter(|file| file.path.ends_with(".gitattributes"));
-        let attributes = (ours.about.head.clone(), changed.cloned().collect());
+        let local = ours.snapshot.as_ref().map(|it| it.local_attributes);
+        let attributes = (ours.about.head.clone(), changed.cloned().collect(), local);
         let mut earlier = std::mem::take(&mut self.quiet);
         if attributes != self.attributes {
             earlier.clear();
