@@ -15,15 +15,15 @@
 //! `PRESENCE_STUDY_KINDS` limits the study to some of the kinds that it prints, as in `use field`.
 //!
 //! The figures in `docs/performance.md` are from pallets/flask `2ac89889` for lines, and from these for
-//! symbols. The rules were tuned on other repositories.
+//! symbols. A library with kinds after it counts for those alone. No rule was tuned on a library that counts for it.
 //!
-//! | Library | Judge |
+//! | Libraries | Judge |
 //! |---|---|
-//! | ISibboI/evalexpr `1a34cff` | `rustc` 1.95 |
-//! | connor4312/cockatiel `f475a69`, and for the kinds not run there, harttle/liquidjs `8bfb6428a` | `tsc` 7.1 with `--strict` |
-//! | pypa/pip-audit `ad32745`, and for variants and the kinds not run there, python-hyper/wsproto `c9536ed` | `mypy` 2.5 |
-//! | yuin/goldmark `6ed00da`, and for moves google/go-cmp `b133f1f`, which was tuned on | `go/types` 1.26 |
-//! | apache/commons-cli `0a68ae0e`, and for moves, variants and methods also java-diff-utils/java-diff-utils `696edc4` | `javac` 17 |
+//! | ISibboI/evalexpr `1a34cff`; rust-lang/log `037d7a5` (method) | `rustc` 1.95 |
+//! | connor4312/cockatiel `f475a69`; statelyai/xstate `b1811bf77b` (import, variant) | `tsc` with `--strict` |
+//! | pypa/packaging `053c8846`; pypa/pip-audit `ad32745` (all but variant); Textualize/rich `42899d8a` (method) | `mypy` |
+//! | yuin/goldmark `6ed00da`; expr-lang/expr `851b241` (module) | `go/types` |
+//! | apache/commons-cli `0a68ae0e`; java-diff-utils/java-diff-utils `696edc4` (module, variant); apache/commons-codec `8dcd16b7` (method); google/re2j `951a615` (field) | `javac` 17 |
 //! | mmanela/diffplex `f500e73` | The C# compiler of .NET 8 |
 
 mod seeded_edits;
