@@ -18,6 +18,8 @@ const BEHIND: usize = 20;
 const COMMITS_PER_BRANCH: usize = 3;
 const WORKTREES: usize = 40;
 const RUNS: usize = 3;
+/// Git's loop may take only a dozen ticks of the clock, so the ratio to it needs more runs.
+const RUNS_AGAINST_GIT: usize = 9;
 const LARGE_FILE_BYTES: usize = 200 * 1024;
 /// An agent takes longer than this between two edits.
 const BETWEEN_EDITS: Duration = Duration::from_millis(400);
@@ -152,7 +154,7 @@ impl Project {
     fn first_answer(&self, table: &mut Table) {
         let mut ours = Samples::default();
         let mut gits = Samples::default();
-        for _ in 0..RUNS {
+        for _ in 0..RUNS_AGAINST_GIT {
             let desk = self.clone_at(&self.ours);
             let bench = Probe::of(std::process::id());
             let before = bench.children_cpu();
@@ -166,8 +168,9 @@ impl Project {
             gits.0.push(bench.children_cpu() - before);
             desk.up(&[]);
             desk.ok(&["fetch"]);
-            let answer = desk.json(&["overlap"]);
+            // `fetch` returns once everything is compared, and each question after it scans again.
             ours.0.push(project::rest(&desk));
+            let answer = desk.json(&["overlap"]);
             assert_eq!(answer["compared"]["complete"], true, "{answer}");
             self.leave(desk);
         }
