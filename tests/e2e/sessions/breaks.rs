@@ -122,7 +122,31 @@ fn a_peers_file_that_is_too_large_to_parse_keeps_an_answer_from_being_clear() {
     desk.write("shop/one.go", "package shop\nconst limit = 1\n");
     let compared = || desk.json(&["overlap"])["compared"].take();
     eventually("the gap is named", compared, |compared| {
-        compared["gaps"].to_string().contains("could not be parsed")
+        compared["gaps"].to_string().contains("has not been parsed")
     });
     assert_eq!(desk.run(&["overlap", "--check"]).code, Some(3));
+}
+
+#[test]
+fn work_that_is_published_before_its_parse_is_not_taken_for_harmless() {
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]).map(patient);
+    let filler: String = (0..4000)
+        .map(|number| format!("func filler{number}() {{ limit() }}\n"))
+        .collect();
+    let large = format!("package shop\n{filler}");
+    share(&desk, &laptop, &[("shop/large.go", &large)]);
+    desk.write("shop/one.go", "package shop\nconst tax = 1\n");
+
+    let peer = Agent::working_on(&laptop, "peer", "Add the tax");
+    peer.edit("shop/large.go", &(large + "const tax = 2\n"))
+        .unwrap();
+    let check = || {
+        laptop.sync();
+        let checked = desk.run(&["overlap", "--check"]);
+        let has_arrived = desk.list().to_string().contains("shop/large.go");
+        (has_arrived, checked.code)
+    };
+    let (_, first) = eventually("the edit arrives", check, |(has_arrived, _)| *has_arrived);
+    assert_ne!(first, Some(0));
+    eventually("its names follow", check, |(_, code)| *code == Some(1));
 }

@@ -90,7 +90,7 @@ pub struct Snapshot {
     pub footprint: Arc<Footprint>,
     /// The number of changed files for which the footprint has no room. Untracked ones are left out first.
     pub left_out: u32,
-    /// Some of the footprint's symbols are those of an earlier version. Another snapshot will follow.
+    /// Some of the footprint's symbols are those of an earlier version, and are marked as cut. Another snapshot will follow.
     pub is_parsing: bool,
     /// The source files that are too many, too large or too hard to parse, and so have no symbols.
     pub unparsed: Vec<String>,

@@ -1,6 +1,6 @@
 //! Keeps the parse of each source file that a checkout has changed, until its content changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use gix::ObjectId;
@@ -74,9 +74,10 @@ impl Names {
         latest.get().unwrap_or(&NO_NAMES)
     }
 
-    /// Whether a parse has been put off. Ask this before [`Self::of`], since one may end at any time.
-    pub fn is_parsing(&self) -> bool {
-        self.0.values().any(File::is_awaited)
+    /// The files whose parse has been put off. Ask this before [`Self::of`], since one may end at any time.
+    pub fn awaited(&self) -> BTreeSet<&BString> {
+        let files = self.0.iter().filter(|(_, file)| file.is_awaited());
+        files.map(|(path, _)| path).collect()
     }
 
     pub fn is_unparsed(&self, path: &BString) -> bool {

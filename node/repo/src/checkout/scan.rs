@@ -593,7 +593,8 @@ impl Scanner {
                 .is_some_and(|file| !file.is_filtered)
         };
         self.names.retain(is_read);
-        self.is_parsing = self.names.is_parsing();
+        let awaited = self.names.awaited();
+        self.is_parsing = !awaited.is_empty();
         let analyses: Vec<_> = self
             .described
             .keys()
@@ -603,7 +604,7 @@ impl Scanner {
         let mut files = Vec::new();
         for ((path, described), mut symbols) in self.described.iter().zip(symbols) {
             let takings = &described.taking.takings;
-            if takings.is_cut || self.names.is_unparsed(path) {
+            if takings.is_cut || awaited.contains(path) || self.names.is_unparsed(path) {
                 symbols.mark_cut();
             }
             let taken = takings.taken.iter().cloned();

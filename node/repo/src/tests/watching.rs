@@ -305,5 +305,8 @@ fn a_large_edit_is_reported_at_once_and_its_names_follow() {
     let first = observer.uncommitted(&["a.rs"]);
     assert!(first.is_parsing);
     assert_eq!(broken(&first), 0);
-    assert_eq!(broken(&observer.snapshot(|it| !it.is_parsing)), 1);
+    assert!(first.footprint.files()[0].symbols.is_cut());
+    let parsed = observer.snapshot(|it| !it.is_parsing);
+    assert_eq!(broken(&parsed), 1);
+    assert!(!parsed.footprint.files()[0].symbols.is_cut());
 }

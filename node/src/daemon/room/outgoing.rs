@@ -31,6 +31,9 @@ const MAX_PACKED_AT_ONCE: usize = 250;
 /// The pause between packing two large states, as a multiple of the time that the last one took.
 const REST_FACTOR: u32 = 20;
 const MAX_REST: Duration = Duration::from_millis(500);
+/// Work waits this long for the names in it. Sent without them, it would use up a push, and peers
+/// could not tell of breaks until the next.
+const MAX_WAIT_FOR_PARSE: Duration = Duration::from_millis(500);
 
 pub(super) struct Publisher {
     /// Checkouts that have changed since their side was made.
@@ -95,12 +98,26 @@ impl LiveRoom {
             .map(|(_, side)| paths(side) + side.footprint.files().len())
             .sum();
         if size <= MAX_PACKED_AT_ONCE
+            && !self.awaits_parse()
             && let Some(packer) = &mut self.publisher.packer
         {
+            self.publisher.is_urgent = false;
             let sides: Vec<_> = self.sides.here().map(|(_, side)| side.clone()).collect();
             let packed = packer.pack(&self.gate, &sides);
             self.hand_over(packed, self.sides.local_revision());
         }
+    }
+
+    fn awaits_parse(&self) -> bool {
+        let mut snapshots = self
+            .sides
+            .here()
+            .filter_map(|(_, side)| side.snapshot.as_ref());
+        !self.publisher.is_urgent && snapshots.any(|snapshot| snapshot.is_parsing)
+    }
+
+    fn has_handed_over(&self) -> bool {
+        self.publisher.published == self.sides.local_revision()
     }
 
     fn hand_over(&mut self, packed: Packed, revision: u64) {
@@ -229,18 +246,24 @@ impl RoomHandle {
     pub async fn work_is_published(&self) {
         let revision = self.update(|room| {
             room.refresh_sides();
-            room.publisher.hurry();
+            if !room.has_handed_over() {
+                room.publisher.hurry();
+            }
             room.sides.local_revision()
         });
         self.until(|room| room.publisher.published >= revision)
             .await;
     }
 
-    /// Packs the states that are too large for [`LiveRoom::refresh_sides`].
+    /// Packs the states that [`LiveRoom::refresh_sides`] has left: the large ones, and those that await a parse.
     pub(super) async fn keep_packing(self) {
         loop {
-            self.until(|room| room.publisher.published != room.sides.local_revision())
+            self.until(|room| !room.has_handed_over()).await;
+            self.until_or(MAX_WAIT_FOR_PARSE, |room| !room.awaits_parse())
                 .await;
+            if self.read().has_handed_over() {
+                continue;
+            }
             let (mut packer, gate, sides, revision) = self.update(|room| {
                 let sides: Vec<Arc<Side>> =
                     room.sides.here().map(|(_, side)| side.clone()).collect();

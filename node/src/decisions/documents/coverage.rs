@@ -253,7 +253,7 @@ fn checkout_gap(overlaps: &Overlaps, side: &Side) -> Option<String> {
     let ours = &overlaps.ours?.footprint;
     if side.footprint.lacks_names_for(ours) || ours.lacks_names_for(&side.footprint) {
         return Some(format!(
-            "some of the ways in which a merge with {with} can break, since there are more names than a footprint can hold, or a file could not be parsed. `presence try` tests the merge."
+            "some of the ways in which a merge with {with} can break, since there are more names than a footprint can hold, or a file has not been parsed. `presence try` tests the merge."
         ));
     }
     None
