@@ -142,9 +142,8 @@ fn work_that_is_published_before_its_parse_is_not_taken_for_harmless() {
         .unwrap();
     let check = || {
         laptop.sync();
-        let checked = desk.run(&["overlap", "--check"]);
-        let has_arrived = desk.list().to_string().contains("shop/large.go");
-        (has_arrived, checked.code)
+        let has_arrived = desk.refreshed().to_string().contains("shop/large.go");
+        (has_arrived, desk.run(&["overlap", "--check"]).code)
     };
     let (_, first) = eventually("the edit arrives", check, |(has_arrived, _)| *has_arrived);
     assert_ne!(first, Some(0));
