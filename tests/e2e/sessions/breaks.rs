@@ -129,7 +129,7 @@ fn a_peers_file_that_is_too_large_to_parse_keeps_an_answer_from_being_clear() {
 
 #[test]
 fn work_that_is_published_before_its_parse_is_not_taken_for_harmless() {
-    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]).map(patient);
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
     let filler: String = (0..4000)
         .map(|number| format!("func filler{number}() {{ limit() }}\n"))
         .collect();
@@ -137,15 +137,36 @@ fn work_that_is_published_before_its_parse_is_not_taken_for_harmless() {
     share(&desk, &laptop, &[("shop/large.go", &large)]);
     desk.write("shop/one.go", "package shop\nconst tax = 1\n");
 
-    let peer = Agent::working_on(&laptop, "peer", "Add the tax");
-    peer.edit("shop/large.go", &(large + "const tax = 2\n"))
-        .unwrap();
+    laptop.announce("peer", "Add the tax");
+    laptop.write("shop/large.go", large + "const tax = 2\n");
     let check = || {
-        laptop.sync();
+        laptop.ok(&["publish"]);
         let has_arrived = desk.refreshed().to_string().contains("shop/large.go");
         (has_arrived, desk.run(&["overlap", "--check"]).code)
     };
     let (_, first) = eventually("the edit arrives", check, |(has_arrived, _)| *has_arrived);
     assert_ne!(first, Some(0));
     eventually("its names follow", check, |(_, code)| *code == Some(1));
+}
+
+#[test]
+fn a_peers_checkout_that_has_not_been_read_is_not_taken_for_clean() {
+    let (_relay, desk, laptop) = pair();
+    desk.write("notes.txt", "ours\n");
+    let _peer = Agent::working_on(&laptop, "peer", "Take notes");
+    laptop.stop_daemon();
+    let index = laptop.repo.join(".git/index");
+    let intact = fs::read(&index).unwrap();
+    fs::write(&index, [b'x'; 100]).unwrap();
+    laptop.run(&["fetch"]);
+
+    let compared = || desk.json(&["overlap", "--refresh"])["compared"].take();
+    eventually("the gap is named", compared, |compared| {
+        compared["gaps"].to_string().contains("has not read yet")
+    });
+    fs::write(&index, intact).unwrap();
+    laptop.run(&["overlap"]);
+    eventually("the gap closes", compared, |compared| {
+        compared["complete"] == true
+    });
 }

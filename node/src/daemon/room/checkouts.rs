@@ -191,6 +191,7 @@ impl LiveRoom {
                         || (root.join(".git").exists() && is_bare(&root)) =>
                 {
                     checkout.is_watched = false;
+                    self.publisher.outdate(&root);
                 }
                 _ => self.remove_checkout(&root),
             },

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use presence_proto::footprint::{Footprint, Tips};
 use presence_proto::journal::{
     Address, Entry, EntryContext, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES,
     MAX_PAGE_ENTRIES, Refusal,
@@ -165,10 +166,14 @@ impl LiveRoom {
             }
         }
         let snapshot = checkout.snapshot.clone();
-        let footprint = snapshot
-            .as_ref()
-            .map(|snapshot| snapshot.footprint.clone())
-            .unwrap_or_default();
+        let footprint = match &snapshot {
+            Some(snapshot) => snapshot.footprint.clone(),
+            // An empty footprint would pass for a clean checkout, so this one admits to an untold file.
+            None if checkout.is_watched && !sessions.is_empty() => {
+                Arc::new(Footprint::new(Tips::default(), Vec::new(), 1))
+            }
+            None => Arc::default(),
+        };
         let about = snapshot.as_deref().map(About::of).unwrap_or_default();
         let mut side = Side::checkout(
             SideId::Here(checkout.id.clone()),

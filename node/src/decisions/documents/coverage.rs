@@ -244,6 +244,11 @@ fn checkout_gap(overlaps: &Overlaps, side: &Side) -> Option<String> {
         return Some(format!("{files}, which {with} has changed {cause}"));
     }
     let untold = side.footprint.files_total() as usize - side.footprint.files().len();
+    if untold > 0 && side.footprint.files().is_empty() {
+        return Some(format!(
+            "the changes of {with}, which its machine has not read yet, or has no room to tell."
+        ));
+    }
     if untold > 0 {
         let files = count(untold, "changed file");
         return Some(format!(
