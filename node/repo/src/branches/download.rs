@@ -206,7 +206,7 @@ fn borrow(path: &Path, clone: &Path, tips: &BTreeSet<ObjectId>) -> anyhow::Resul
 
     let present = tips.iter().filter(|id| repo.has_object(id));
     let refs: String = present.map(|id| format!("{id} refs/tips/{id}\n")).collect();
-    fs::write(path.join("packed-refs"), refs)?;
+    private::replace(&path.join("packed-refs"), refs.as_bytes())?;
 
     let mut listed = BTreeSet::new();
     for folder in [path, clone] {
@@ -225,7 +225,7 @@ fn borrow(path: &Path, clone: &Path, tips: &BTreeSet<ObjectId>) -> anyhow::Resul
     if shallow.is_empty() {
         _ = fs::remove_file(path.join("shallow"));
     } else {
-        fs::write(path.join("shallow"), shallow)?;
+        private::replace(&path.join("shallow"), shallow.as_bytes())?;
     }
     Ok(())
 }

@@ -35,5 +35,35 @@ pub fn set_alternates(path: &Path, object_folders: &[PathBuf]) -> io::Result<()>
         .iter()
         .map(|folder| folder.as_os_str().as_encoded_bytes())
         .collect();
-    fs::write(path.join("objects/info/alternates"), lines.join(&b'\n'))
+    replace(&path.join("objects/info/alternates"), &lines.join(&b'\n'))
+}
+
+/// Gives a file new content in one step. A comparison may be reading the repository, and would take
+/// an empty file for the truth.
+pub fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
+    // Windows cannot replace a file that is open, and most calls change nothing.
+    if fs::read(file).is_ok_and(|present| present == content) {
+        return Ok(());
+    }
+    let new = file.with_extension("new");
+    fs::write(&new, content)?;
+    fs::rename(new, file)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_of_the_alternates_keeps_the_whole_list() {
+        let repository = tempfile::tempdir().unwrap();
+        let path = repository.path();
+        fs::create_dir_all(path.join("objects/info")).unwrap();
+        let read = || fs::File::open(path.join("objects/info/alternates")).unwrap();
+        set_alternates(path, &["/first".into()]).unwrap();
+        let earlier = read();
+        set_alternates(path, &["/second".into()]).unwrap();
+        assert_eq!(io::read_to_string(earlier).unwrap(), "/first");
+        assert_eq!(io::read_to_string(read()).unwrap(), "/second");
+    }
 }

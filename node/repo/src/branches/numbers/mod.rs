@@ -54,6 +54,10 @@ impl Numbers {
         }
         let repo = objects::open(repository)?;
         let sides = Sides::new(&repo, ours, others, &mut self.memory);
+        // A commit that cannot be read would pass for one without numbered files.
+        for commit in [ours.commits.0, sides.trunk] {
+            repo.find_commit(commit)?;
+        }
         let mut files = sides.our_files();
         files.extend(sides.their_files(&files));
 
