@@ -1,6 +1,7 @@
 //! OpenSSH's agent. Like Touch ID or 1Password, it asks its user before each signature.
 
 use std::fs;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
 use presence_tests::{Machine, Ran, Running, World, eventually};
@@ -37,7 +38,11 @@ impl SshAgent {
                 .arg("-Da")
                 .arg(&socket),
         );
-        eventually("the agent listens", || socket.exists(), |exists| *exists);
+        eventually(
+            "the agent listens",
+            || UnixStream::connect(&socket),
+            Result::is_ok,
+        );
         let agent = Self {
             world: world.clone(),
             socket,
