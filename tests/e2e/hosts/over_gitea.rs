@@ -82,7 +82,7 @@ fn a_reader_is_told_that_it_lacks_write_access_and_joins_once_it_has_it() {
     isolated(|world| {
         let gitea = Gitea::start(world, true);
         let desk = gitea.machine_of("ada", "desk");
-        desk.up(&[]);
+        desk.up(&["--open"]);
         publish_task(&desk, "readable");
         let (by_web, mut by_ssh) = (
             gitea.machine_of("bob", "by-web"),
