@@ -40,8 +40,8 @@ impl SshAgent {
         );
         eventually(
             "the agent listens",
-            || UnixStream::connect(&socket),
-            Result::is_ok,
+            || UnixStream::connect(&socket).ok(),
+            Option::is_some,
         );
         let agent = Self {
             world: world.clone(),
