@@ -247,7 +247,9 @@ impl<'a> OurNames<'a> {
     pub fn of(footprint: &'a Footprint) -> Self {
         let mut names = Self::default();
         for file in footprint.files() {
-            if file.symbols != Default::default() {
+            // A file whose parse is still due is marked as cut, but has no names to search for yet.
+            let symbols = &file.symbols;
+            if symbols.broken().len() + symbols.used().len() + symbols.facts().len() > 0 {
                 names.add(file);
             }
         }
