@@ -2,11 +2,13 @@
 //!
 //! The caches that are fetched into, and the temporary repositories of a patch, are all made here.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
 use gix::hash::Kind;
+use tempfile::NamedTempFile;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -45,9 +47,10 @@ pub fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
     if fs::read(file).is_ok_and(|present| present == content) {
         return Ok(());
     }
-    let new = file.with_extension("new");
-    fs::write(&new, content)?;
-    fs::rename(new, file)
+    let mut new = NamedTempFile::new_in(file.parent().unwrap_or(file))?;
+    new.write_all(content)?;
+    new.persist(file)?;
+    Ok(())
 }
 
 #[cfg(all(test, unix))]
