@@ -48,12 +48,15 @@ fn quiet_files_never_interrupt_and_stay_visible() {
 fn a_verdict_follows_the_clones_own_attributes() {
     let (_relay, desk, laptop) = pair();
     share(&desk, &laptop, &[("notes.txt", "one\n")]);
-    desk.write(".git/info/attributes", "notes.txt merge=union\n");
+    desk.write(".git/info/exclude", ".gitattributes\n");
     laptop.write("notes.txt", "one\ntheirs\n");
     desk.write("notes.txt", "one\nours\n");
-    sees_overlaps(&desk, &["file notes.txt"]);
-    desk.write(".git/info/attributes", "");
-    sees_overlaps(&desk, &["lines notes.txt"]);
+    for untracked in [".git/info/attributes", ".gitattributes"] {
+        desk.write(untracked, "notes.txt merge=union\n");
+        sees_overlaps(&desk, &["file notes.txt"]);
+        desk.write(untracked, "");
+        sees_overlaps(&desk, &["lines notes.txt"]);
+    }
 }
 
 #[test]

@@ -94,8 +94,8 @@ pub struct Snapshot {
     pub is_parsing: bool,
     /// The source files that are too many, too large or too hard to parse, and so have no symbols.
     pub unparsed: Vec<String>,
-    /// The stamps of the clone's and the user's own files of attributes, which decide how git merges too.
-    pub local_attributes: [crate::git::Stamp; 2],
+    /// The stamps of the files of attributes, which decide how git merges the changed files.
+    pub attributes: Vec<crate::git::Stamp>,
 }
 
 impl Snapshot {

@@ -280,6 +280,8 @@ impl Scanner {
         self.describe(repo, &mut working_tree, &selected)?;
         let work = self.work(repo, &mut working_tree, sources);
         let footprint = self.footprint(repo, &work, left_out);
+        let changed = work.files.keys().map(|path| Path::new(path.as_str()));
+        let attributes = odb::attribute_stamps(repo, &root, changed);
         let filtered = self
             .described
             .iter()
@@ -291,7 +293,7 @@ impl Scanner {
             left_out,
             is_parsing: self.is_parsing,
             unparsed: self.names.unparsed(),
-            local_attributes: odb::local_attributes(repo),
+            attributes,
             filtered: filtered.map(|(path, _)| path.to_string()).collect(),
             root: self.root.clone(),
             followed,

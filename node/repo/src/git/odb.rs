@@ -1,6 +1,6 @@
 //! Opens a user's repository for reading, and reads its objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -46,13 +46,20 @@ pub fn open(root: &Path) -> Result<Repository> {
     Ok(options.open(root)?)
 }
 
-/// The stamps of the files of attributes that are outside the working tree.
-pub(crate) fn local_attributes(repo: &Repository) -> [Stamp; 2] {
+/// The stamps of the files of attributes that apply to `paths`, whether or not git tracks them.
+pub(crate) fn attribute_stamps<'a>(
+    repo: &Repository,
+    root: &Path,
+    paths: impl Iterator<Item = &'a Path>,
+) -> Vec<Stamp> {
+    let folders: BTreeSet<_> = paths.flat_map(|path| path.ancestors().skip(1)).collect();
     let users = repo.config_snapshot().string("core.attributesFile");
-    [
-        stamp(&repo.common_dir().join("info/attributes")),
-        users.and_then(|path| stamp(&path.to_path_lossy())),
-    ]
+    let files = folders
+        .iter()
+        .map(|folder| root.join(folder).join(".gitattributes"))
+        .chain([repo.common_dir().join("info/attributes")])
+        .chain(users.map(|path| path.to_path_lossy().into_owned()));
+    files.map(|file| stamp(&file)).collect()
 }
 
 /// Removes the filter programs from the configuration in memory, and returns their names.

@@ -226,7 +226,7 @@ impl Side {
                     snapshot.work.clone(),
                     snapshot.target.clone(),
                     snapshot.is_parsing,
-                    snapshot.local_attributes,
+                    snapshot.attributes.clone(),
                 )
             })
         };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use presence_proto::footprint::{ChangedFile, Footprint};
+use presence_proto::footprint::Footprint;
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::branches::numbers::Numbers;
@@ -42,8 +42,8 @@ pub struct Worker {
     pub(super) pushed: Vec<Pair>,
     /// The quiet paths of each footprint.
     quiet: BTreeMap<SideId, (Arc<Footprint>, Vec<RepoPath>)>,
-    /// What decides the attributes from which `quiet` was read: our head, our changes to them, and the local ones.
-    attributes: (Option<Name>, Vec<ChangedFile>, Option<[Stamp; 2]>),
+    /// What decides the attributes from which `quiet` was read: our head, and the stamps of their files.
+    attributes: (Option<Name>, Option<Vec<Stamp>>),
 }
 
 /// The result of comparing our side with one other.
@@ -200,13 +200,8 @@ impl Worker {
         ours: &Arc<Side>,
         others: &[Arc<Side>],
     ) -> BTreeSet<RepoPath> {
-        let changed = ours
-            .footprint
-            .files()
-            .iter()
-            .filter(|file| file.path.ends_with(".gitattributes"));
-        let local = ours.snapshot.as_ref().map(|it| it.local_attributes);
-        let attributes = (ours.about.head.clone(), changed.cloned().collect(), local);
+        let stamps = ours.snapshot.as_ref().map(|it| it.attributes.clone());
+        let attributes = (ours.about.head.clone(), stamps);
         let mut earlier = std::mem::take(&mut self.quiet);
         if attributes != self.attributes {
             earlier.clear();
