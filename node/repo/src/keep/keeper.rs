@@ -33,6 +33,8 @@ const GRACE: Duration = Duration::from_secs(30);
 /// An action whose end was never reported stops explaining changes after this long.
 const MAX_ACTION: Duration = Duration::from_secs(3600);
 const MAX_READ_AHEAD: usize = 8;
+/// Taking in more changed files than this would use up a hook's time.
+const MAX_QUICK_PATHS: usize = 100;
 
 pub struct Keeper {
     root: PathBuf,
@@ -58,6 +60,9 @@ pub struct Look {
     pub touched: Touched,
     /// Whether to read the whole checkout if events may have been missed.
     pub must_be_sure: bool,
+    /// The files that matter to the caller. During a sweeping change, such as a formatter's run, the
+    /// others are left for a later look. `None` if all of them matter.
+    pub needs: Option<BTreeSet<RepoPath>>,
     /// The scan that has set off this look.
     pub snapshot: Option<Arc<Snapshot>>,
     pub begins: Option<Action>,
@@ -165,11 +170,14 @@ impl Keeper {
             holders: std::mem::take(&mut look.holders),
         };
         let mut succession = Succession::new(store, &self.root, &running, began_at);
-        let paths = if is_caught_up {
-            self.paths(store, &look)?
-        } else {
-            everything()
-        };
+        let mut paths = everything();
+        let mut postponed = BTreeSet::new();
+        if is_caught_up {
+            paths = self.paths(store, &look)?;
+            if let Some(needed) = self.fewer_paths(store, &look, &paths)? {
+                postponed.extend(std::mem::replace(&mut paths, needed).into_keys());
+            }
+        }
         let is_everything = paths.contains_key(b"".as_bstr());
         if !paths.is_empty() {
             let state_folder = self
@@ -202,7 +210,7 @@ impl Keeper {
         self.is_crowded = succession.is_crowded || (self.is_crowded && !is_everything);
         self.stores.count_added(succession.added_bytes);
         self.stash = stash;
-        self.postponed.clear();
+        self.postponed = postponed;
         self.snapshot = look.snapshot.clone().or(self.snapshot.take());
         self.last_look = Some(began_at);
         self.caught_up_in = Some(store.identity);
@@ -279,6 +287,30 @@ impl Keeper {
             );
         }
         Ok(paths)
+    }
+
+    /// The paths that the caller needs, if `paths` are so many that the rest should wait.
+    fn fewer_paths(&self, store: &Store, look: &Look, paths: &Paths) -> Result<Option<Paths>> {
+        let Some(needs) = look.needs.as_ref().filter(|_| look.touched.is_complete) else {
+            return Ok(None);
+        };
+        let on_disk = |path: &BString| self.root.join(path.to_path_lossy()).symlink_metadata();
+        let is_folder = |path| on_disk(path).is_ok_and(|found| found.is_dir());
+        if paths.len() <= MAX_QUICK_PATHS && !paths.keys().any(is_folder) {
+            return Ok(None);
+        }
+        let mut needed = Paths::new();
+        for path in needs.iter().map(|path| BString::from(path.as_str())) {
+            // A file that has gone may have been moved, which only a look at the rest can tell.
+            if on_disk(&path).is_err()
+                && let Some(known) = store.present(&self.root, path.as_bstr())?
+                && known.object.is_some()
+            {
+                return Ok(None);
+            }
+            needed.insert(path, Reason::Touched);
+        }
+        Ok(Some(needed))
     }
 
     /// Returns when the command that has ended began.

@@ -169,15 +169,16 @@ impl Store {
         state: State,
         limit: u32,
     ) -> Result<Vec<Version>> {
-        let rest =
-            "WHERE root = ?1 AND state = ?2 ->> '$' AND path = ?3 ORDER BY number DESC LIMIT ?4";
+        // SQLite compiles a statement again at every run if its limit is a parameter.
+        let rest = format!(
+            "WHERE root = ?1 AND state = ?2 ->> '$' AND path = ?3 ORDER BY number DESC LIMIT {limit}"
+        );
         self.versions(
-            rest,
+            &rest,
             (
                 root.to_string_lossy(),
                 serde_json::to_string(&state)?,
                 &**path,
-                limit,
             ),
         )
     }

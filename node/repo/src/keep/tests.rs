@@ -397,6 +397,49 @@ fn an_alarm_is_taken_back_when_the_work_returns_and_so_does_the_claim() {
     assert_eq!(desk.hears("Wren"), ["Wren gone a.txt"]);
 }
 
+/// The look of one of Wren's edits, after events for `touched`.
+fn for_one_edit(touched: &[&str]) -> Look {
+    Look {
+        touched: Touched {
+            paths: touched.iter().map(|path| (*path).into()).collect(),
+            is_complete: true,
+        },
+        needs: Some(["a.txt".into()].into()),
+        listener: Some("Wren".into()),
+        ..Look::default()
+    }
+}
+
+#[test]
+fn a_sweeping_change_waits_for_the_next_look_except_in_the_files_that_are_needed() {
+    let mut desk = Desk::new();
+    desk.agent("Wren", "echo work by Wren >> a.txt");
+    desk.shell("git checkout -q a.txt; mkdir new; echo notes > new/c.txt");
+    let is_kept = |desk: &Desk| {
+        let present = |store: &Store| store.present(&desk.checkout.0, "new/c.txt".into());
+        desk.stores.with(present).unwrap().is_some()
+    };
+
+    let told = desk.look(for_one_edit(&["a.txt", "new"]));
+    assert_eq!(told, ["Wren gone a.txt"]);
+    assert!(!is_kept(&desk));
+    desk.look(Look {
+        needs: None,
+        ..for_one_edit(&[])
+    });
+    assert!(is_kept(&desk));
+}
+
+#[test]
+fn a_file_that_moves_in_a_sweeping_change_is_not_lost() {
+    let mut desk = Desk::new();
+    desk.agent("Wren", "echo work by Wren >> a.txt");
+    desk.shell("mkdir new; mv a.txt new");
+    let told = desk.look(for_one_edit(&["a.txt", "new"]));
+    assert_eq!(told, ["Wren written new/a.txt"]);
+    assert_eq!(desk.lost(), NOTHING);
+}
+
 #[test]
 fn a_file_that_only_grows_is_stored_once_and_trimming_spares_present_and_lost_work_longest() {
     let mut desk = Desk::new();

@@ -1,10 +1,11 @@
 //! What a hook asks of the keepers: to take in what has changed, and to note the action that begins or ends.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{Shared, join_all};
-use presence_proto::text::Name;
+use presence_proto::text::{Name, RepoPath};
 use presence_repo::keep::{Action, Ending, Look, Tool};
 use tokio::sync::oneshot::Receiver;
 use tokio::task::{spawn_blocking, spawn_local};
@@ -34,6 +35,7 @@ impl Looks {
             let begins = action(call, &id, part);
             let look = Look {
                 must_be_sure: event.kind.may_write() || event.kind.writing_line().is_some(),
+                needs: needs(&event.kind, &id, part),
                 begins: begins.clone(),
                 ends: ending(&event.kind).map(|ending| (id.clone(), ending)),
                 listener: event.hears.then(|| id.clone()),
@@ -117,6 +119,17 @@ fn note_branch(room: &mut LiveRoom, id: &Name, branch: &str, is_own_doing: bool)
         .sessions
         .annotate(id, |session| session.branch = Some(branch.into()));
     room.storage.note(stored);
+}
+
+/// A command can change any file. Any other event concerns only the files that its session edits or holds.
+fn needs(event: &EventKind, id: &Name, part: &EventPart) -> Option<BTreeSet<RepoPath>> {
+    if event.writing_line().is_some() || matches!(ending(event), Some(Ending::Everything)) {
+        return None;
+    }
+    let room = part.room.read();
+    let held = room.sessions.get(id)?.claims_in(&part.root);
+    let paths = held.map(|(path, _)| path).chain(&part.edited);
+    Some(paths.cloned().collect())
 }
 
 fn action(call: &HookCall, id: &Name, part: &EventPart) -> Option<Action> {

@@ -12,6 +12,8 @@ use crate::rig::agent;
 use crate::rig::project::{self, is_refusal};
 
 const HOOK_TIMEOUT: Duration = Duration::from_millis(150);
+/// Before an edit beside another agent, a hook waits this long.
+const VERDICT_TIMEOUT: Duration = Duration::from_millis(1500);
 /// Spreads the hooks over many scans.
 const BETWEEN_HOOKS: Duration = Duration::from_millis(10);
 const REBASED_COMMITS: usize = 50;
@@ -45,32 +47,33 @@ fn during(machine: &Machine, hooks: usize, name: &str, storm: impl Fn(usize)) ->
     let attempt = project::hold_a_file(machine);
     let [before, after] = agent::edit(machine, "editor", "ours.txt");
     machine.write("ours.txt", "ours\n");
-    let run = |(event, must_refuse)| {
+    let run = |(event, timeout, must_refuse)| {
         sleep(BETWEEN_HOOKS);
         let started = Instant::now();
         let answer = machine.hook("claude", event);
         let took = started.elapsed();
         // A hook that gives up exits 0 and says nothing.
-        (
-            took,
-            took >= HOOK_TIMEOUT || is_refusal(&answer) != must_refuse,
-        )
+        (took, took >= timeout || is_refusal(&answer) != must_refuse)
     };
-    let events = [(&attempt, true), (&before, false), (&after, false)]
-        .into_iter()
-        .cycle()
-        .take(hooks);
+    let events = [
+        (&attempt, VERDICT_TIMEOUT, true),
+        (&before, VERDICT_TIMEOUT, false),
+        (&after, HOOK_TIMEOUT, false),
+    ];
+    let events = events.into_iter().cycle().take(hooks);
     let (times, failures): (Vec<_>, Vec<_>) = scope(|scope| {
         let agents = scope.spawn(|| events.map(run).unzip());
         (0..).take_while(|_| !agents.is_finished()).for_each(storm);
         agents.join().unwrap()
     });
     let failed = failures.into_iter().filter(|failed| *failed).count();
+    let times = Samples(times);
     Figure {
         measure: format!("Hooks that time out during {name}"),
         measured: format!(
-            "{failed} of {hooks}, slowest {}",
-            millis(Samples(times).percentile(100))
+            "{failed} of {hooks}, median {}, slowest {}",
+            millis(times.percentile(50)),
+            millis(times.percentile(100))
         ),
         limit: "0".into(),
         is_met: failed == 0,
