@@ -119,9 +119,12 @@ impl Packer {
         self.footprints = footprints;
 
         let parked: Vec<_> = with_work
+            .clone()
             .filter(|(_, side)| side.source == Some(Source::Parked))
             .collect();
-        let parked_total = parked.len() as u32;
+        // Until its first scan a checkout may hold parked work, so peers count it among the untold.
+        let unread = with_work.filter(|(_, side)| side.source.is_none() && side.snapshot.is_none());
+        let parked_total = (parked.len() + unread.count()) as u32;
         if parked_total > 0 {
             added.set_parked(self.pack_parked(parked, &mut earlier), parked_total);
         }

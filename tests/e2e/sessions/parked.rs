@@ -69,6 +69,26 @@ fn parked_work_travels_by_git_alone_survives_its_daemon_and_goes_with_down() {
 }
 
 #[test]
+fn parked_work_is_not_taken_for_gone_while_a_new_daemon_has_yet_to_read_it() {
+    let (_relay, desk, laptop) = pair();
+    laptop.write(SOURCE, with_line(&laptop, 5, "theirs"));
+    leave_for(&laptop, 3, &[SOURCE]);
+    desk.write(SOURCE, with_line(&desk, 5, "ours"));
+    sees_one_from(&desk, "parked");
+
+    laptop.stop_daemon();
+    // No checkout is scanned while git seems to be writing its files.
+    laptop.write(".git/index.lock", "");
+    laptop.ok(&["fetch"]);
+    let gaps = || desk.json(&["overlap", "--refresh"])["compared"]["gaps"].to_string();
+    eventually("the gap is named", gaps, |gaps| {
+        gaps.contains("parked work in 1 checkout on laptop")
+    });
+    fs::remove_file(laptop.repo.join(".git/index.lock")).unwrap();
+    sees_one_from(&desk, "parked");
+}
+
+#[test]
 fn a_parked_worktree_on_this_machine_is_named_by_its_folder() {
     let desk = alone();
     desk.git(&["worktree", "add", "--quiet", "../linked"]);

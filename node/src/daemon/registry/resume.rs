@@ -57,6 +57,7 @@ impl Registry {
                     room.update(|room| room.set_checkout_aside(&repository.root));
                 }
             }
+            room.await_reading().await;
             room.update(|room| room.git.has_routes = true);
         };
         join_all(resumed.into_iter().zip(0..).map(route)).await;

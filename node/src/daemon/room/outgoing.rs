@@ -32,9 +32,9 @@ const MAX_PACKED_AT_ONCE: usize = 250;
 /// The pause between packing two large states, as a multiple of the time that the last one took.
 const REST_FACTOR: u32 = 20;
 const MAX_REST: Duration = Duration::from_millis(500);
-/// Work waits this long for the names in it. Sent without them, it would use up a push, and peers
-/// could not tell of breaks until the next.
-const MAX_WAIT_FOR_PARSE: Duration = Duration::from_millis(500);
+/// Work waits this long for a first scan or a parse. Sent without it, it would use up a push, and
+/// peers could not tell until the next.
+const MAX_WAIT_FOR_READING: Duration = Duration::from_millis(500);
 
 pub(super) struct Publisher {
     /// Checkouts that have changed since their side was made.
@@ -99,7 +99,7 @@ impl LiveRoom {
             .map(|(_, side)| paths(side) + side.footprint.files().len())
             .sum();
         if size <= MAX_PACKED_AT_ONCE
-            && !self.awaits_parse()
+            && !self.holds_back_work()
             && let Some(packer) = &mut self.publisher.packer
         {
             self.publisher.is_urgent = false;
@@ -109,12 +109,18 @@ impl LiveRoom {
         }
     }
 
-    fn awaits_parse(&self) -> bool {
-        let mut snapshots = self
-            .sides
-            .here()
-            .filter_map(|(_, side)| side.snapshot.as_ref());
-        !self.publisher.is_urgent && snapshots.any(|snapshot| snapshot.is_parsing)
+    /// Whether a checkout's first scan or a parse is under way.
+    fn is_reading(&self) -> bool {
+        self.checkouts
+            .values()
+            .any(|checkout| match &checkout.snapshot {
+                Some(snapshot) => snapshot.is_parsing,
+                None => checkout.is_watched && checkout.scan_error.is_none(),
+            })
+    }
+
+    fn holds_back_work(&self) -> bool {
+        !self.publisher.is_urgent && self.is_reading()
     }
 
     fn has_handed_over(&self) -> bool {
@@ -166,12 +172,13 @@ impl LiveRoom {
             }
         }
         let snapshot = checkout.snapshot.clone();
+        let is_followed = checkout.is_watched || (self.settings.up && !checkout.is_placed);
+        // A checkout that stays unreadable, and in which nobody works, must not spoil every peer's answers.
+        let may_have_work = is_followed && (checkout.scan_error.is_none() || !sessions.is_empty());
         let footprint = match &snapshot {
             Some(snapshot) => snapshot.footprint.clone(),
             // An empty footprint would pass for a clean checkout, so this one admits to an untold file.
-            None if checkout.is_watched && !sessions.is_empty() => {
-                Arc::new(Footprint::new(Tips::default(), Vec::new(), 1))
-            }
+            None if may_have_work => Arc::new(Footprint::new(Tips::default(), Vec::new(), 1)),
             None => Arc::default(),
         };
         let about = snapshot.as_deref().map(About::of).unwrap_or_default();
@@ -249,6 +256,7 @@ impl LiveRoom {
 impl RoomHandle {
     /// Returns once the protocol has this machine's work as it is now.
     pub async fn work_is_published(&self) {
+        self.await_reading().await;
         let revision = self.update(|room| {
             room.refresh_sides();
             if !room.has_handed_over() {
@@ -260,11 +268,17 @@ impl RoomHandle {
             .await;
     }
 
-    /// Packs the states that [`LiveRoom::refresh_sides`] has left: the large ones, and those that await a parse.
+    /// Gives the scans and parses that are under way a moment to finish.
+    pub async fn await_reading(&self) {
+        self.until_or(MAX_WAIT_FOR_READING, |room| !room.is_reading())
+            .await;
+    }
+
+    /// Packs the states that [`LiveRoom::refresh_sides`] has left: the large ones, and those that it has held back.
     pub(super) async fn keep_packing(self) {
         loop {
             self.until(|room| !room.has_handed_over()).await;
-            self.until_or(MAX_WAIT_FOR_PARSE, |room| !room.awaits_parse())
+            self.until_or(MAX_WAIT_FOR_READING, |room| !room.holds_back_work())
                 .await;
             if self.read().has_handed_over() {
                 continue;

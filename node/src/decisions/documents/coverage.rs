@@ -191,9 +191,9 @@ impl View<'_> {
         }
         for (name, number) in self.sides.unknown_parked() {
             if wants_parked && scope.needs_machine(name) {
-                let checkouts = count(number as usize, "parked checkout");
+                let checkouts = count(number as usize, "checkout");
                 gaps.push(format!(
-                    "{checkouts} on {name}, for which its record has no room."
+                    "parked work in {checkouts} on {name}, which that machine has not read yet, or has no room to tell."
                 ));
             }
         }

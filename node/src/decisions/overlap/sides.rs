@@ -36,7 +36,7 @@ pub struct Sides {
 #[derive(Default)]
 struct Peer {
     sides: Vec<Arc<Side>>,
-    /// Parked checkouts that it has no room to describe, or that we cannot decode.
+    /// Parked checkouts that it has not read or has no room to describe, or that we cannot decode.
     unknown_parked: u32,
     read_from: ReadFrom,
 }
