@@ -33,6 +33,8 @@ pub struct Succession<'a> {
     running: &'a Running,
     now: Timestamp,
     present_count: Option<usize>,
+    /// The size of the store before this look added to it.
+    earlier_bytes: Option<u64>,
     /// The paths whose files have gone in this look, and the untracked ones that have appeared.
     vanished: Vec<BString>,
     appeared: Vec<BString>,
@@ -49,6 +51,7 @@ impl<'a> Succession<'a> {
             running,
             now,
             present_count: None,
+            earlier_bytes: None,
             vanished: Vec::new(),
             appeared: Vec::new(),
             added_bytes: 0,
@@ -102,6 +105,14 @@ impl<'a> Succession<'a> {
             .map_or_else(|| self.store.count_present(self.root), Ok)?;
         self.present_count = Some(count + 1);
         Ok(count < MAX_FILES)
+    }
+
+    fn is_store_full(&mut self) -> Result<bool> {
+        let earlier = self
+            .earlier_bytes
+            .map_or_else(|| self.store.used_bytes(), Ok)?;
+        self.earlier_bytes = Some(earlier);
+        Ok(earlier + self.added_bytes >= MAX_STORE_BYTES)
     }
 
     /// The file is as it was, though git may see it otherwise.
@@ -174,7 +185,7 @@ impl<'a> Succession<'a> {
             .content
             .as_deref()
             .filter(|_| sighting.is_uncommitted);
-        let content = if content.is_some() && self.store.used_bytes()? < MAX_STORE_BYTES {
+        let content = if content.is_some() && !self.is_store_full()? {
             content
         } else {
             None
