@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use interprocess::local_socket::tokio::Listener;
 use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Stream, ToFsName};
-use process_wrap::tokio::{CommandWrap, ProcessSession};
+use process_wrap::tokio::{CommandWrap, ProcessGroup, ProcessSession};
 use rustix::io::{FdFlags, fcntl_getfd};
 use rustix::process;
 use tokio::signal::unix::{SignalKind, signal};
@@ -102,9 +102,10 @@ fn short_private_dir() -> io::Result<PathBuf> {
     }
 }
 
-/// In a group of its own, the daemon outlives an agent that ends its hooks' group.
+/// In a session of its own, the daemon has no terminal, and outlives an agent that ends its hooks' group.
+#[allow(unsafe_code, reason = "`setsid` is safe between a fork and an exec")]
 pub fn spawn_detached(command: &mut Command) -> io::Result<std::process::Child> {
-    command.process_group(0).spawn()
+    unsafe { command.pre_exec(|| Ok(process::setsid().map(drop)?)) }.spawn()
 }
 
 /// Closes all but the standard streams that our starter left open, such as a lock or a pipe that someone
@@ -140,7 +141,12 @@ pub fn kill(target: Process) -> io::Result<()> {
 
 /// Without a terminal, git and ssh cannot prompt. As a group, they can be ended together.
 pub fn isolate(command: &mut CommandWrap) {
-    command.wrap(ProcessSession);
+    // Leaving a terminal takes a fork, which copies the daemon's page tables, so we do it only if there is one.
+    if fs::File::open("/dev/tty").is_ok() {
+        command.wrap(ProcessSession);
+    } else {
+        command.wrap(ProcessGroup::leader());
+    }
 }
 
 /// Ties `process` to us. If we die in any way while the result is alive, the process ends, with its

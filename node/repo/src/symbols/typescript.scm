@@ -60,7 +60,8 @@
 (new_expression constructor: [(identifier) @constructed (_ property: (_) @constructed)])
 (_ (class_heritage (extends_clause value: [(identifier) @constructed (_ property: (_) @constructed)]))
   body: (class_body) @within)
-(call_expression function: (super) @super)
+; Naming the call, here and for `require`, would add milliseconds to the compilation of this query.
+(_ function: (super) @super)
 
 [(identifier) (type_identifier) (shorthand_property_identifier)] @use
 (nested_type_identifier module: (_) @through name: (_) @use)
@@ -139,7 +140,7 @@
 (export_statement source: (_) @prefix) @within
 (import_specifier name: (_) @path)
 (export_specifier name: (_) @path)
-((call_expression function: [(identifier) (import)] @_load arguments: (arguments . (string) @prefix)) (#match? @_load "^(require|import)$"))
+((_ function: [(identifier) (import)] @_load arguments: (arguments . (string) @prefix)) (#match? @_load "^(require|import)$"))
 
 (interface_declaration name: (_) @owner body: (_ (_ name: (_) @demands.field @demands.method !index_type)))
 (type_alias_declaration name: (_) @owner value: (object_type (_ name: (_) @demands.field !index_type)))
