@@ -10,7 +10,7 @@ use presence_repo::git::Repository;
 use presence_repo::keep::{Keeper, Look, Stores};
 use presence_system::now;
 
-use crate::agents::AgentEvent;
+use crate::agents::{AgentEvent, EventKind};
 use crate::daemon::store::Store;
 use crate::sessions::LocalSession;
 use crate::settings;
@@ -78,11 +78,15 @@ impl Surroundings {
             .filter(move |agent| Some(agent.id.as_str()) != caller)
     }
 
-    /// Keeps every uncommitted version, as the daemon would have.
-    pub fn keep(self, home: &Home) {
+    /// Keeps every uncommitted version that the action could destroy, as the daemon would have.
+    pub fn keep(self, home: &Home, action: &EventKind) {
         let stores = Arc::new(Stores::new(home.kept()));
         for root in self.roots {
-            Keeper::new(root, stores.clone()).look(Look::default());
+            let mut keeper = Keeper::new(root, stores.clone());
+            match action {
+                EventKind::BeforeEdit(files) => keeper.look_before_edit(files),
+                _ => _ = keeper.look(Look::default()),
+            }
         }
     }
 }

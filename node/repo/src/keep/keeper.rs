@@ -22,8 +22,8 @@ use super::survey::{Files, Paths, Reason, survey};
 use super::texts::Repository;
 use super::version::{Author, State};
 use super::{MAX_FILE_BYTES, MAX_FILES, left_out_warning};
-use crate::checkout::Snapshot;
 use crate::checkout::disk::{Disk, RawFile, Stamp};
+use crate::checkout::{Snapshot, folders};
 use crate::paths::lies_in;
 use crate::watch::Touched;
 
@@ -150,6 +150,25 @@ impl Keeper {
             .with(|store| self.look_with(store, look));
         self.failure = report.as_ref().err().map(|error| format!("{error:#}"));
         report.unwrap_or_default()
+    }
+
+    /// Keeps the versions that an edit of `files` would replace, and looks at nothing else if they are few.
+    pub fn look_before_edit(mut self, files: &[PathBuf]) {
+        let real = files.iter().filter_map(|file| real_path(file));
+        let paths = real.filter_map(|file| folders::relative(&self.root, &file));
+        let touched = Touched {
+            paths: paths.collect(),
+            is_complete: true,
+        };
+        let are_few = (1..=MAX_QUICK_PATHS).contains(&files.len());
+        _ = self.stores.clone().with(|store| {
+            self.caught_up_in = are_few.then_some(store.identity);
+            let look = Look {
+                touched,
+                ..Look::default()
+            };
+            self.look_with(store, look)
+        });
     }
 
     fn look_with(&mut self, store: &Store, mut look: Look) -> Result<Report> {

@@ -431,6 +431,16 @@ fn a_sweeping_change_waits_for_the_next_look_except_in_the_files_that_are_needed
 }
 
 #[test]
+fn a_new_keeper_reads_only_the_files_of_an_edit() {
+    let mut desk = Desk::new();
+    desk.shell("echo by hand >> a.txt; echo by hand >> b.txt");
+    let root = desk.checkout.0.clone();
+    Keeper::new(root.clone(), desk.stores.clone()).look_before_edit(&[root.join("a.txt")]);
+    desk.person("git checkout -q .");
+    assert_eq!(desk.lost(), ["a.txt person"]);
+}
+
+#[test]
 fn a_file_that_moves_in_a_sweeping_change_is_not_lost() {
     let mut desk = Desk::new();
     desk.agent("Wren", "echo work by Wren >> a.txt");

@@ -117,9 +117,9 @@ fn ask_daemon(home: &Home, client: Client, hook: &Hook) -> Option<Reply> {
         if surroundings.has_rivals_for(&call.event) {
             deadline = deadline.max(began + VERDICT_TIMEOUT);
         }
-        let home = home.clone();
+        let (home, action) = (home.clone(), call.event.kind.clone());
         thread::spawn(move || {
-            surroundings.keep(&home);
+            surroundings.keep(&home, &action);
             drop(done);
         });
     } else {
