@@ -81,11 +81,15 @@ fn parked_work_is_not_taken_for_gone_while_a_new_daemon_has_yet_to_read_it() {
     laptop.write(".git/index.lock", "");
     laptop.ok(&["fetch"]);
     let gaps = || desk.json(&["overlap", "--refresh"])["compared"]["gaps"].to_string();
-    eventually("the gap is named", gaps, |gaps| {
-        gaps.contains("parked work in 1 checkout on laptop")
-    });
+    let is_named = |gaps: &String| gaps.contains("parked work in 1 checkout on laptop");
+    eventually("the gap is named", gaps, is_named);
     fs::remove_file(laptop.repo.join(".git/index.lock")).unwrap();
     sees_one_from(&desk, "parked");
+
+    laptop.stop_daemon();
+    laptop.write(".git/index", [b'x'; 100]);
+    laptop.run(&["fetch"]);
+    eventually("a failed scan leaves the gap", gaps, is_named);
 }
 
 #[test]

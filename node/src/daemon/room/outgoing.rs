@@ -173,12 +173,10 @@ impl LiveRoom {
         }
         let snapshot = checkout.snapshot.clone();
         let is_followed = checkout.is_watched || (self.settings.up && !checkout.is_placed);
-        // A checkout that stays unreadable, and in which nobody works, must not spoil every peer's answers.
-        let may_have_work = is_followed && (checkout.scan_error.is_none() || !sessions.is_empty());
         let footprint = match &snapshot {
             Some(snapshot) => snapshot.footprint.clone(),
             // An empty footprint would pass for a clean checkout, so this one admits to an untold file.
-            None if may_have_work => Arc::new(Footprint::new(Tips::default(), Vec::new(), 1)),
+            None if is_followed => Arc::new(Footprint::new(Tips::default(), Vec::new(), 1)),
             None => Arc::default(),
         };
         let about = snapshot.as_deref().map(About::of).unwrap_or_default();
